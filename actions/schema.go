@@ -1,0 +1,149 @@
+package actions
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// MaxSchemaDepth is the deepest nesting of structs, arrays and maps that is read.
+const MaxSchemaDepth = 128
+
+// DataType is the type of a column: a [Primitive], a [Decimal], an
+// *[ArrayType], a *[MapType] or a *[StructType].
+type DataType interface {
+	// String returns the type in the form that [ParseType] reads.
+	String() string
+	isDataType()
+}
+
+// Primitive is a type without parameters. Its value is its name in the log.
+type Primitive string
+
+// The primitive types.
+const (
+	String       Primitive = "string"
+	Long         Primitive = "long"
+	Integer      Primitive = "integer"
+	Short        Primitive = "short"
+	Byte         Primitive = "byte"
+	Float        Primitive = "float"
+	Double       Primitive = "double"
+	Boolean      Primitive = "boolean"
+	Binary       Primitive = "binary"
+	Date         Primitive = "date"
+	Timestamp    Primitive = "timestamp"     // an instant, to the microsecond
+	TimestampNTZ Primitive = "timestamp_ntz" // a date and time in no zone
+	Void         Primitive = "void"          // always null, and not stored
+	Variant      Primitive = "variant"       // semi-structured values
+)
+
+// Decimal is an exact number of Precision digits, Scale of them after the point.
+type Decimal struct {
+	Precision int
+	Scale     int
+}
+
+// ArrayType is a list of values of one type.
+type ArrayType struct {
+	Element      DataType
+	ContainsNull bool
+
+	_ struct{}
+}
+
+// MapType is a set of keys, never null, with a value each.
+type MapType struct {
+	Key               DataType
+	Value             DataType
+	ValueContainsNull bool
+
+	_ struct{}
+}
+
+// StructType is a list of named fields. A table's schema is one.
+type StructType struct {
+	Fields []Field
+
+	_ struct{}
+}
+
+// Field is a column, or a member of a struct.
+type Field struct {
+	Name     string
+	Type     DataType
+	Nullable bool
+	// Metadata holds JSON values. Numbers read from the log are [json.Number].
+	Metadata map[string]any
+
+	_ struct{}
+}
+
+func (Primitive) isDataType()   {}
+func (Decimal) isDataType()     {}
+func (*ArrayType) isDataType()  {}
+func (*MapType) isDataType()    {}
+func (*StructType) isDataType() {}
+
+func (p Primitive) String() string  { return string(p) }
+func (d Decimal) String() string    { return fmt.Sprintf("decimal(%d,%d)", d.Precision, d.Scale) }
+func (a *ArrayType) String() string { return fmt.Sprintf("array<%v>", a.Element) }
+func (m *MapType) String() string   { return fmt.Sprintf("map<%v,%v>", m.Key, m.Value) }
+
+func (s *StructType) String() string {
+	fields := make([]string, len(s.Fields))
+	for i, f := range s.Fields {
+		fields[i] = fmt.Sprintf("%s:%v", quoteName(f.Name), f.Type)
+		if !f.Nullable {
+			fields[i] += " not null"
+		}
+	}
+	return "struct<" + strings.Join(fields, ",") + ">"
+}
+
+// Index returns the position of the named field, or -1. Case is ignored,
+// though an exact match comes first.
+func (s *StructType) Index(name string) int {
+	for i := range s.Fields {
+		if s.Fields[i].Name == name {
+			return i
+		}
+	}
+	for i := range s.Fields {
+		if strings.EqualFold(s.Fields[i].Name, name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Names returns the fields' names, in order.
+func (s *StructType) Names() []string {
+	names := make([]string, len(s.Fields))
+	for i := range s.Fields {
+		names[i] = s.Fields[i].Name
+	}
+	return names
+}
+
+// MetadataString returns a value of the field's metadata, if it is a string.
+func (f Field) MetadataString(key string) (string, bool) {
+	s, ok := f.Metadata[key].(string)
+	return s, ok
+}
+
+// MetadataInt returns a value of the field's metadata, if it is an integer.
+func (f Field) MetadataInt(key string) (int64, bool) {
+	switch v := f.Metadata[key].(type) {
+	case json.Number:
+		n, err := v.Int64()
+		return n, err == nil
+	case int64:
+		return v, true
+	case int32:
+		return int64(v), true
+	case int:
+		return int64(v), true
+	}
+	return 0, false
+}
