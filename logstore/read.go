@@ -1,0 +1,251 @@
+package logstore
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// maxPrealloc bounds the memory taken on a server's word, before bytes arrive.
+const maxPrealloc = 256 << 20
+
+// Stat describes one object.
+func (s *Store) Stat(ctx context.Context, key string) (Object, error) {
+	full, err := s.fullKey(key)
+	if err != nil {
+		return Object{}, err
+	}
+	var obj Object
+	err = s.retry(ctx, func() (err error) {
+		obj, err = s.driver.Stat(ctx, full)
+		return err
+	})
+	if err != nil {
+		return Object{}, s.failed("stat", key, err)
+	}
+	obj.Key = key
+	return obj, nil
+}
+
+// Read returns a whole object.
+func (s *Store) Read(ctx context.Context, key string) ([]byte, error) {
+	return s.readAll(ctx, key, 0, -1)
+}
+
+// ReadRange returns n bytes from off, or fewer at the end of the object.
+func (s *Store) ReadRange(ctx context.Context, key string, off, n int64) ([]byte, error) {
+	if off < 0 || n < 0 || off+n < 0 {
+		return nil, s.failed("read", key, errs.New(errs.ErrInvalidArgument, "invalid range of %d bytes at %d", n, off))
+	}
+	if n == 0 {
+		_, err := s.Stat(ctx, key)
+		return nil, err
+	}
+	return s.readAll(ctx, key, off, n)
+}
+
+func (s *Store) readAll(ctx context.Context, key string, off, n int64) ([]byte, error) {
+	r, err := s.openRange(ctx, key, off, n)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.Close() }()
+	// The spare byte lets the last read see the end without growing the slice.
+	data := make([]byte, 0, min(max(r.body.Length, 0), maxPrealloc)+1)
+	for {
+		if len(data) == cap(data) {
+			data = slices.Grow(data, max(len(data), 4096))
+		}
+		got, err := r.Read(data[len(data):cap(data)])
+		data = data[:len(data)+got]
+		if errors.Is(err, io.EOF) {
+			return data, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// NewReader streams an object. If the connection breaks, it resumes where it
+// was, provided that the object has not changed.
+func (s *Store) NewReader(ctx context.Context, key string) (io.ReadCloser, error) {
+	r, err := s.openRange(ctx, key, 0, -1)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// rangeReader reads part of an object over as many requests as it takes.
+type rangeReader struct {
+	ctx       context.Context
+	store     *Store
+	key, full string
+	off, left int64 // left is negative if unknown
+	exact     bool  // the driver promised that left bytes are there
+	body      Body
+	failures  int
+	sinceFail int64 // bytes read since the last failure
+	err       error
+}
+
+func (s *Store) openRange(ctx context.Context, key string, off, n int64) (*rangeReader, error) {
+	full, err := s.fullKey(key)
+	if err != nil {
+		return nil, err
+	}
+	r := &rangeReader{ctx: ctx, store: s, key: key, full: full, off: off, left: n}
+	if r.body, err = r.get(); err != nil {
+		return nil, s.failed("read", key, err)
+	}
+	if r.body.Length >= 0 && (n < 0 || r.body.Length <= n) {
+		r.left, r.exact = r.body.Length, true
+	}
+	return r, nil
+}
+
+func (r *rangeReader) get() (body Body, err error) {
+	err = r.store.retry(r.ctx, func() (err error) {
+		body, err = r.store.driver.Get(r.ctx, r.full, r.off, r.left)
+		return err
+	})
+	return body, err
+}
+
+func (r *rangeReader) Read(p []byte) (int, error) {
+	for r.err == nil {
+		if r.left == 0 {
+			r.err = io.EOF
+			break
+		}
+		if r.left > 0 && int64(len(p)) > r.left {
+			p = p[:r.left]
+		}
+		n, err := r.body.Read(p)
+		r.off += int64(n)
+		r.sinceFail += int64(n)
+		if r.left > 0 {
+			r.left -= int64(n)
+		}
+		switch {
+		case err == nil || r.left == 0:
+			return n, nil
+		case err == io.EOF && !r.exact: //nolint:errorlint // Only a bare EOF is a clean end.
+			r.err = io.EOF
+		case errors.Is(err, io.EOF):
+			r.err = r.store.failed("read", r.key, r.resume(&RequestError{Err: io.ErrUnexpectedEOF, Temporary: true}))
+		default:
+			r.err = r.store.failed("read", r.key, r.resume(err))
+		}
+		if n > 0 {
+			return n, nil
+		}
+	}
+	return 0, r.err
+}
+
+// resume replaces a body that failed.
+func (r *rangeReader) resume(cause error) error {
+	if !meaning(cause).Temporary {
+		return cause
+	}
+	// A long read may outlive many connections.
+	if r.sinceFail >= 1<<20 {
+		r.failures = 0
+	}
+	r.failures++
+	r.sinceFail = 0
+	if err := r.store.backOff(r.ctx, r.failures, cause); err != nil {
+		return err
+	}
+	body, err := r.get()
+	if err != nil {
+		return err
+	}
+	if body.ETag != r.body.ETag {
+		_ = body.Close()
+		return errors.New("the object changed while it was being read")
+	}
+	_ = r.body.Close()
+	r.body = body
+	return nil
+}
+
+func (r *rangeReader) Close() error { return r.body.Close() }
+
+// File gives random access to an object. It is safe for concurrent use, and
+// its reads end with the context that opened it.
+type File struct {
+	ctx   context.Context
+	store *Store
+	key   string
+	size  int64
+	local *localBody // the open file, if the store is local
+}
+
+// OpenFile opens an object of the given size, or -1 if that is unknown. With a
+// known size a remote store makes no request, so that only the first read
+// finds a missing object. A local file has the size that it has on disk.
+func (s *Store) OpenFile(ctx context.Context, key string, size int64) (*File, error) {
+	if _, err := s.fullKey(key); err != nil {
+		return nil, err
+	}
+	f := &File{ctx: ctx, store: s, key: key, size: size}
+	if _, direct := s.driver.(localDriver); direct {
+		r, err := s.openRange(ctx, key, 0, -1)
+		if err != nil {
+			return nil, err
+		}
+		f.local, f.size = r.body.ReadCloser.(*localBody), r.body.Length
+	} else if size < 0 {
+		obj, err := s.Stat(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		f.size = obj.Size
+	}
+	return f, nil
+}
+
+// Size returns the object's length in bytes.
+func (f *File) Size() int64 { return f.size }
+
+// ReadAt fills p from off, or returns io.EOF with what there is.
+func (f *File) ReadAt(p []byte, off int64) (int, error) {
+	switch {
+	case off < 0:
+		return 0, f.store.failed("read", f.key, errs.New(errs.ErrInvalidArgument, "negative offset %d", off))
+	case len(p) == 0:
+		return 0, nil
+	case off >= f.size:
+		return 0, io.EOF
+	case f.ctx.Err() != nil:
+		return 0, f.ctx.Err()
+	case f.local != nil:
+		return f.local.ReadAt(p, off)
+	}
+	r, err := f.store.openRange(f.ctx, f.key, off, min(int64(len(p)), f.size-off))
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = r.Close() }()
+	n := 0
+	for n < len(p) && err == nil {
+		var got int
+		got, err = r.Read(p[n:])
+		n += got
+	}
+	return n, err
+}
+
+// Close releases the file.
+func (f *File) Close() error {
+	if f.local != nil {
+		return f.local.Close()
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+// Package logstore reads, lists and writes the objects of a Delta table.
+//
+// A [Store] is rooted at a table or a warehouse. Its keys are relative to that
+// root, separated by slashes, and not URI-encoded. Local paths, file:// and
+// mem:// URLs are built in. Importing s3store, gcsstore or azurestore
+// registers that cloud's schemes, so a program links only the clouds it uses.
+//
+// Failures that may pass are retried a bounded number of times, with back-off,
+// until the context ends.
+package logstore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// Options configure a Store. Nil means the defaults.
+type Options struct {
+	// MaxKeysPerList is the most keys that one request lists. Default 1000.
+	MaxKeysPerList int
+	// Logger hears of retries. Default: silence.
+	Logger *slog.Logger
+	// Config overrides the environment variables that a cloud's package
+	// documents, under the same names, such as AWS_ENDPOINT_URL.
+	Config map[string]string
+	// MaxAttempts bounds the tries of one request. Default 6. A server that
+	// asks to slow down gets twice as many.
+	MaxAttempts int
+	// RetryDelay is the longest wait before the second try. It doubles with
+	// each further one, to 50 times its value. Default 100 ms.
+	RetryDelay time.Duration
+
+	_ struct{}
+}
+
+func (o *Options) withDefaults() Options {
+	var c Options
+	if o != nil {
+		c = *o
+	}
+	c.Config = maps.Clone(c.Config)
+	c.MaxKeysPerList = cmp.Or(max(c.MaxKeysPerList, 0), 1000)
+	c.MaxAttempts = cmp.Or(max(c.MaxAttempts, 0), 6)
+	c.RetryDelay = cmp.Or(max(c.RetryDelay, 0), 100*time.Millisecond)
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	return c
+}
+
+// Store is a folder of objects. It is safe for concurrent use.
+type Store struct {
+	*bucket
+	prefix string // of the driver's keys; empty, or ends in a slash
+}
+
+// bucket is what the stores over one driver share.
+type bucket struct {
+	base   string // URL of the driver's root, without a final slash
+	driver Driver
+	traits Traits
+	opts   Options
+
+	pausedUntil atomic.Int64 // Unix nanoseconds, set when the server asks to slow down
+	others      sync.Map     // root URL → *Store, for paths that lead to other buckets
+	realDirs    sync.Map     // local folder → the same without symbolic links
+}
+
+// New returns a Store over the whole of a driver, which url names.
+func New(url string, d Driver, opts *Options) *Store {
+	t := d.Traits()
+	if !strings.HasSuffix(url, "://") {
+		url = strings.TrimSuffix(url, "/")
+	}
+	t.Bucket = cmp.Or(t.Bucket, url)
+	t.Concurrency = cmp.Or(t.Concurrency, 16)
+	t.PartSize = cmp.Or(t.PartSize, 8<<20)
+	t.DeleteBatch = cmp.Or(t.DeleteBatch, 1)
+	return &Store{bucket: &bucket{base: url, driver: d, traits: t, opts: opts.withDefaults()}}
+}
+
+// Wrap returns a Store at the same root whose calls pass through the driver
+// that wrap builds around this one's, to measure or trace them.
+func (s *Store) Wrap(wrap func(Driver) Driver) *Store {
+	w := New(s.base, wrap(s.driver), &s.opts)
+	w.prefix = s.prefix
+	return w
+}
+
+// Sub returns the Store of a folder. It shares this one's connections.
+func (s *Store) Sub(prefix string) *Store {
+	if prefix = strings.Trim(prefix, "/"); prefix == "" {
+		return s
+	}
+	return &Store{bucket: s.bucket, prefix: s.prefix + prefix + "/"}
+}
+
+// URL returns the root's URL, URI-encoded and without a final slash.
+func (s *Store) URL() string {
+	if s.prefix == "" {
+		return s.base
+	}
+	return s.base + "/" + escapePath(strings.TrimSuffix(s.prefix, "/"))
+}
+
+// IsLocal reports whether the store is on the machine's own file system.
+func (s *Store) IsLocal() bool { return s.traits.Local }
+
+// MaxKeysPerList returns the most keys that one request lists.
+func (s *Store) MaxKeysPerList() int { return s.opts.MaxKeysPerList }
+
+// Concurrency returns how many requests are worth having in flight.
+func (s *Store) Concurrency() int { return s.traits.Concurrency }
+
+// ListsFromKey reports whether ListOptions.StartAfter saves reading the keys
+// before it. Where it does not, split a range by prefix or list it once.
+func (s *Store) ListsFromKey() bool { return s.traits.ListsFromKey }
+
+// Close releases connections, for this Store and all derived from it.
+func (s *Store) Close() error {
+	err := s.driver.Close()
+	s.others.Range(func(_, other any) bool {
+		err = errors.Join(err, other.(*Store).Close())
+		return true
+	})
+	return err
+}
+
+// fullKey checks a key and returns the driver's name for it.
+func (s *Store) fullKey(key string) (string, error) {
+	full := s.prefix + key
+	if key == "" || key[0] == '/' || leavesRoot(full) {
+		return "", errs.New(errs.ErrInvalidArgument, "%q is not a key under %s", key, s.URL())
+	}
+	return full, nil
+}
+
+// failed adds the operation and the object's location to an error.
+func (s *Store) failed(op, key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	where := s.base + "/" + s.prefix + key
+	if s.traits.Local {
+		where = localPath(s.prefix + key)
+	}
+	return fmt.Errorf("%s %s: %w", op, where, err)
+}
