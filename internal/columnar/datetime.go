@@ -1,0 +1,198 @@
+package columnar
+
+import (
+	"math"
+	"strings"
+	"time"
+)
+
+// MicrosPerDay converts between dates and timestamps.
+const MicrosPerDay = 24 * 60 * 60 * 1_000_000
+
+// maxYear keeps every parsed time within 64 bits of microseconds.
+const maxYear = 290_000
+
+// DateTime is a parsed date or timestamp.
+type DateTime struct {
+	// Wall is what the clock showed, as microseconds since 1970-01-01 00:00.
+	Wall int64
+	// Offset is the zone's distance east of UTC in seconds, if Zoned.
+	Offset int
+	Zoned  bool
+	// Partial reports that the day, or the month too, was left out.
+	Partial bool
+	// Cut reports that digits beyond microseconds were dropped.
+	Cut bool
+}
+
+// Instant returns microseconds since the epoch, reading a time without a zone in loc.
+func (d DateTime) Instant(loc *time.Location) int64 {
+	if d.Zoned {
+		return d.Wall - int64(d.Offset)*1e6
+	}
+	return FromWall(d.Wall, loc)
+}
+
+// ToWall returns what clocks in loc showed at an instant.
+func ToWall(instant int64, loc *time.Location) int64 {
+	if loc == time.UTC {
+		return instant
+	}
+	_, offset := time.UnixMicro(instant).In(loc).Zone()
+	return instant + int64(offset)*1e6
+}
+
+// FromWall returns the instant at which clocks in loc showed wall. As in Spark,
+// a repeated time is the earlier one, and a skipped time moves forward.
+func FromWall(wall int64, loc *time.Location) int64 {
+	if loc == time.UTC {
+		return wall
+	}
+	offsetAt := func(instant int64) int64 { return ToWall(instant, loc) - instant }
+	before, after := wall-offsetAt(wall-MicrosPerDay), wall-offsetAt(wall+MicrosPerDay)
+	if ToWall(before, loc) != wall && ToWall(after, loc) == wall {
+		return after
+	}
+	return before
+}
+
+// Days returns the date on which a wall-clock time falls.
+func Days(wall int64) int64 {
+	days := wall / MicrosPerDay
+	if wall%MicrosPerDay < 0 {
+		days--
+	}
+	return days
+}
+
+// Midnight returns the wall-clock time at which a date begins, if it is in range.
+func Midnight(days int64) (int64, bool) {
+	const limit = math.MaxInt64 / MicrosPerDay
+	return days * MicrosPerDay, -limit <= days && days <= limit
+}
+
+// ParseDateTime reads yyyy[-m[-d[ h[:m[:s[.f]]][zone]]]], with a space or T
+// after the date. The zone is Z, UTC, GMT or an offset.
+func ParseDateTime(s string) (DateTime, bool) {
+	c := cursor{rest: s}
+	sign := c.sign()
+	year, month, day := c.number(4, 7), 1, 1
+	if sign < 0 {
+		year = -year
+	}
+	d := DateTime{Partial: true}
+	if c.skip('-') {
+		month = c.number(1, 2)
+		if c.skip('-') {
+			day, d.Partial = c.number(1, 2), false
+		}
+	}
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	if month < 1 || month > 12 || date.Day() != day || year > maxYear || year < -maxYear {
+		return d, false
+	}
+	d.Wall = date.UnixMicro()
+	if !d.Partial && (c.skip(' ') || c.skip('T')) {
+		c.clock(&d)
+		c.zone(&d)
+	}
+	return d, !c.failed && c.rest == ""
+}
+
+type cursor struct {
+	rest   string
+	failed bool
+}
+
+func (c *cursor) skip(b byte) bool {
+	if c.rest == "" || c.rest[0] != b {
+		return false
+	}
+	c.rest = c.rest[1:]
+	return true
+}
+
+func (c *cursor) sign() int {
+	switch {
+	case c.skip('-'):
+		return -1
+	case c.skip('+'):
+		return 1
+	}
+	return 0
+}
+
+func (c *cursor) atDigit() bool { return c.rest != "" && c.rest[0]-'0' <= 9 }
+
+func (c *cursor) number(fewest, most int) int {
+	n, count := 0, 0
+	for ; count < most && c.atDigit(); count++ {
+		n, c.rest = n*10+int(c.rest[0]-'0'), c.rest[1:]
+	}
+	c.failed = c.failed || count < fewest
+	return n
+}
+
+func (c *cursor) clock(d *DateTime) {
+	hour, minute, second := c.number(1, 2), 0, 0
+	if c.skip(':') {
+		minute = c.number(1, 2)
+		if c.skip(':') {
+			second = c.number(1, 2)
+			if c.skip('.') {
+				for place := int64(100_000); c.atDigit(); place /= 10 {
+					digit := int64(c.number(1, 1))
+					d.Wall += digit * place
+					d.Cut = d.Cut || place == 0 && digit != 0
+				}
+			}
+		}
+	}
+	c.failed = c.failed || hour > 23 || minute > 59 || second > 59
+	d.Wall += int64(hour*3600+minute*60+second) * 1e6
+}
+
+func (c *cursor) zone(d *DateTime) {
+	if c.rest == "" {
+		return
+	}
+	d.Zoned = true
+	c.skip(' ')
+	if c.skip('Z') {
+		return
+	}
+	if strings.HasPrefix(c.rest, "UTC") || strings.HasPrefix(c.rest, "GMT") {
+		if c.rest = c.rest[3:]; c.rest == "" {
+			return
+		}
+	}
+	sign := c.sign()
+	d.Offset = c.number(1, 2) * 3600
+	for _, size := range [...]int{60, 1} {
+		if c.skip(':') || c.atDigit() {
+			part := c.number(2, 2)
+			c.failed = c.failed || part > 59
+			d.Offset += part * size
+		}
+	}
+	c.failed = c.failed || sign == 0 || d.Offset > 18*3600
+	d.Offset *= sign
+}
+
+// FormatDate writes a date as 2024-03-01.
+func FormatDate(days int64) string {
+	return formatTime(time.Unix(days*(MicrosPerDay/1e6), 0), time.DateOnly)
+}
+
+// FormatTimestamp writes microseconds since the epoch in UTC, by a layout of
+// package time that begins with the year.
+func FormatTimestamp(micros int64, layout string) string {
+	return formatTime(time.UnixMicro(micros), layout)
+}
+
+func formatTime(t time.Time, layout string) string {
+	if t = t.UTC(); t.Year() > 9999 {
+		return "+" + t.Format(layout) // ISO 8601 marks a long year with its sign.
+	}
+	return t.Format(layout)
+}

@@ -1,0 +1,119 @@
+package columnar
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// ParseValue reads the text of a value of a flat canonical type. It fails rather
+// than drop digits, except that a float takes the nearest value. A timestamp
+// without a zone is in UTC.
+func ParseValue(dt arrow.DataType, s string) (Value, bool) {
+	switch dt.ID() {
+	case arrow.STRING, arrow.BINARY:
+		return Value{Text: s}, true
+	case arrow.BOOL:
+		truth := strings.EqualFold(s, "true")
+		return Bool(truth), truth || strings.EqualFold(s, "false")
+	case arrow.INT8, arrow.INT16, arrow.INT32, arrow.INT64:
+		n, ok := parseInt(s)
+		return Value{Int: n}, ok && FitsInt(dt, n)
+	case arrow.FLOAT32, arrow.FLOAT64:
+		f, err := strconv.ParseFloat(s, floatBits(dt))
+		return Value{Float: f}, err == nil && !strings.ContainsAny(s, "xX_")
+	case arrow.DECIMAL128:
+		t := dt.(*arrow.Decimal128Type)
+		n, exact, ok := ParseDecimal(s, t.Scale)
+		return Value{Decimal: n}, ok && exact && n.FitsInPrecision(t.Precision)
+	case arrow.DATE32:
+		d, ok := ParseDateTime(s)
+		return Value{Int: Days(d.Wall)}, ok && !d.Partial && !d.Cut && d.Wall%MicrosPerDay == 0
+	case arrow.TIMESTAMP:
+		d, ok := ParseDateTime(s)
+		return Value{Int: d.Instant(time.UTC)}, ok && !d.Partial && !d.Cut && (d.Offset == 0 || hasZone(dt))
+	}
+	return Value{}, false
+}
+
+func parseInt(s string) (int64, bool) {
+	if n, err := strconv.ParseInt(s, 10, 64); err == nil {
+		return n, true
+	}
+	wide, exact, ok := ParseDecimal(s, 0)
+	n, fits := DecimalInt(wide)
+	return n, ok && exact && fits
+}
+
+// FitsInt reports whether a signed integer type can hold n.
+func FitsInt(dt arrow.DataType, n int64) bool {
+	switch dt.ID() {
+	case arrow.INT8:
+		return int64(int8(n)) == n
+	case arrow.INT16:
+		return int64(int16(n)) == n
+	case arrow.INT32, arrow.DATE32:
+		return int64(int32(n)) == n
+	}
+	return true
+}
+
+func floatBits(dt arrow.DataType) int {
+	if dt.ID() == arrow.FLOAT32 {
+		return 32
+	}
+	return 64
+}
+
+func hasZone(dt arrow.DataType) bool { return dt.(*arrow.TimestampType).TimeZone != "" }
+
+// FormatValue writes a value of a flat canonical type, which is not null, as
+// Delta writes partition values. ParseValue reads it back.
+func FormatValue(dt arrow.DataType, v Value) string {
+	switch dt.ID() {
+	case arrow.STRING, arrow.BINARY:
+		return v.Text
+	case arrow.BOOL:
+		return strconv.FormatBool(v.Int != 0)
+	case arrow.FLOAT32, arrow.FLOAT64:
+		return formatFloat(v.Float, floatBits(dt))
+	case arrow.DECIMAL128:
+		return FormatDecimal(v.Decimal, dt.(*arrow.Decimal128Type).Scale)
+	case arrow.DATE32:
+		return FormatDate(v.Int)
+	case arrow.TIMESTAMP:
+		if hasZone(dt) {
+			return FormatTimestamp(v.Int, "2006-01-02T15:04:05.000000Z")
+		}
+		return FormatTimestamp(v.Int, "2006-01-02 15:04:05.999999")
+	}
+	return strconv.FormatInt(v.Int, 10)
+}
+
+// formatFloat uses Java's notation, which is Spark's.
+func formatFloat(f float64, bits int) string {
+	switch {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	}
+	format := byte('E')
+	if size := math.Abs(f); size == 0 || size >= 1e-3 && size < 1e7 {
+		format = 'f'
+	}
+	digits, exponent, scientific := strings.Cut(strconv.FormatFloat(f, format, -1, bits), "E")
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	if scientific {
+		power, _ := strconv.Atoi(exponent)
+		return digits + "E" + strconv.Itoa(power)
+	}
+	return digits
+}
