@@ -1,0 +1,203 @@
+package logfile
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// versionPrefix begins the key of every versioned file, because an int64 has
+// fewer than versionDigits digits. It keeps temporary files out of listings.
+const versionPrefix = Dir + "0"
+
+// List yields the log files of versions from to to, inclusive, in key order.
+// With to = Latest it runs to the end of the log. A compacted file belongs to
+// its first version.
+//
+// Where the store can list from a key, ranges of versions are listed in
+// parallel. What is yielded does not depend on the page size.
+func List(ctx context.Context, store *logstore.Store, from, to int64) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		listing, err := Start(ctx, store, from, to)
+		if err != nil {
+			yield(File{}, err)
+			return
+		}
+		listing.Files(ctx, nil)(yield)
+	}
+}
+
+// Listing is a listing whose first page has been fetched. That page shows
+// whether more is needed, and how many versions fit in a request. A Listing
+// never changes, and can be run any number of times.
+type Listing struct {
+	store *logstore.Store
+	to    int64
+	page  page
+	width int64
+}
+
+// page holds every file of a range of versions.
+type page struct {
+	files []File
+	// next is a version after the range, before which there are no more files,
+	// or endOfLog.
+	next int64
+	err  error
+}
+
+const endOfLog = -1
+
+// Start fetches the first page of what List would yield.
+func Start(ctx context.Context, store *logstore.Store, from, to int64) (*Listing, error) {
+	if to < 0 || to > maxVersion {
+		to = maxVersion
+	}
+	from = max(from, 0)
+	l := &Listing{store: store, to: to, page: page{next: from}}
+	if !store.ListsFromKey() || from > to {
+		return l, nil
+	}
+	keys := store.MaxKeysPerList()
+	if l.page = listRange(ctx, store, from, to, keys); l.page.err != nil {
+		return nil, l.page.err
+	}
+	var versions int64
+	for i, f := range l.page.files {
+		if i == 0 || f.Version != l.page.files[i-1].Version {
+			versions++
+		}
+	}
+	// A range that is a little short of a page rarely needs a second request.
+	l.width = max(versions-versions/64-1, int64(keys/4), 1)
+	return l, nil
+}
+
+// Files yields the listing. If the first page is not enough, expect is given the
+// first version left and the number of versions in a range, and returns the
+// version near which the caller will stop or the log will end. Ranges up to it
+// are requested at once, and those after it only when reached, a few at first.
+// A nil expect stands for the listing's last version, if it has one.
+func (l *Listing) Files(ctx context.Context, expect func(from, width int64) int64) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		for _, f := range l.page.files {
+			if !yield(f, nil) {
+				return
+			}
+		}
+		switch {
+		case l.page.next == endOfLog || l.page.next > l.to:
+		case !l.store.ListsFromKey():
+			l.atOnce(ctx, yield)
+		case expect != nil:
+			l.inParallel(ctx, expect(l.page.next, l.width), yield)
+		case l.to == maxVersion:
+			l.inParallel(ctx, Latest, yield)
+		default:
+			l.inParallel(ctx, l.to, yield)
+		}
+	}
+}
+
+// atOnce serves stores on which every listing starts at the prefix's first key.
+func (l *Listing) atOnce(ctx context.Context, yield func(File, error) bool) {
+	first, last := stem(l.page.next), stem(l.to)
+	shared := 0
+	for shared < len(first) && first[shared] == last[shared] {
+		shared++
+	}
+	opts := &logstore.ListOptions{Prefix: first[:shared], StartAfter: first, EndBefore: stem(l.to + 1)}
+	for o, err := range l.store.List(ctx, opts) {
+		if err != nil {
+			yield(File{}, err)
+			return
+		}
+		if f, ok := Parse(o); ok && !yield(f, nil) {
+			return
+		}
+	}
+}
+
+func (l *Listing) inParallel(ctx context.Context, expect int64, yield func(File, error) bool) {
+	if err := ctx.Err(); err != nil {
+		yield(File{}, err)
+		return
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	limit := max(l.store.Concurrency(), 1)
+	next, window := l.page.next, min(4, limit)
+	var queue []chan page
+	request := func() {
+		from, to := next, next+min(l.width-1, l.to-next)
+		done := make(chan page, 1)
+		running.Go(func() { done <- listRange(ctx, l.store, from, to, 0) })
+		queue, next = append(queue, done), to+1
+	}
+	for beyond := false; ; {
+		for len(queue) < limit && next <= min(expect, l.to) {
+			request()
+		}
+		if beyond = beyond || len(queue) == 0; beyond {
+			for len(queue) < window && next <= l.to {
+				request()
+			}
+			window = min(window+2, limit)
+		}
+		if len(queue) == 0 {
+			return
+		}
+		p := <-queue[0]
+		queue = queue[1:]
+		if p.err != nil {
+			yield(File{}, p.err)
+			return
+		}
+		for _, f := range p.files {
+			if !yield(f, nil) {
+				return
+			}
+		}
+		// Stop at the first range that saw the end: a later one may have seen
+		// newer commits, and would make those in between look like a gap.
+		if p.next == endOfLog {
+			return
+		}
+		next = max(next, p.next) // jumps over a gap of any size
+	}
+}
+
+// listRange lists versions from to to. If keys is positive it stops early, at
+// a border between versions, once it has seen that many keys.
+func listRange(ctx context.Context, store *logstore.Store, from, to int64, keys int) page {
+	var files []File
+	if keys == 0 {
+		n := min(to-from+1, int64(store.MaxKeysPerList()), 1000)
+		files = make([]File, 0, n+n/32)
+	}
+	seen, border := 0, 0 // files[:border] are whole versions
+	for o, err := range store.List(ctx, &logstore.ListOptions{Prefix: versionPrefix, StartAfter: stem(from)}) {
+		if err != nil {
+			return page{err: err}
+		}
+		seen++
+		if f, ok := Parse(o); ok {
+			if f.Version > to {
+				return page{files: files, next: f.Version}
+			}
+			if len(files) > 0 && f.Version != files[border].Version {
+				border = len(files)
+			}
+			files = append(files, f)
+		}
+		if keys > 0 && seen >= keys && border > 0 {
+			return page{files: files[:border], next: files[border].Version}
+		}
+	}
+	return page{files: files, next: endOfLog}
+}

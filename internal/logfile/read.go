@@ -1,0 +1,109 @@
+package logfile
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// headBytes holds any usual commitInfo line.
+const headBytes = 4 << 10
+
+// ReadCommit returns the actions of a version's commit. If the file is missing
+// the error is ErrUnavailable, and also matches logstore.ErrNotExist.
+func ReadCommit(ctx context.Context, store *logstore.Store, version int64) ([]actions.Action, error) {
+	data, err := store.Read(ctx, CommitKey(version))
+	if err != nil {
+		return nil, readError(version, err)
+	}
+	list, err := actions.Parse(data)
+	if err != nil {
+		return nil, damaged(version, err)
+	}
+	return list, nil
+}
+
+// ReadCommitInfo returns a commit's commitInfo, or nil if it has none. It reads
+// only the head of the file, unless the writer put the action further on.
+// A missing file is reported as by ReadCommit.
+func ReadCommitInfo(ctx context.Context, store *logstore.Store, version int64) (*actions.CommitInfo, error) {
+	key := CommitKey(version)
+	head, err := store.ReadRange(ctx, key, 0, headBytes)
+	if err != nil {
+		return nil, readError(version, err)
+	}
+	whole := len(head) < headBytes
+	if !whole {
+		head = head[:bytes.LastIndexByte(head, '\n')+1]
+	}
+	for line := range bytes.Lines(head) {
+		if info, err := infoOf(line, version); info != nil || err != nil {
+			return info, err
+		}
+	}
+	if whole {
+		return nil, nil
+	}
+
+	r, err := store.NewReader(ctx, key)
+	if err != nil {
+		return nil, readError(version, err)
+	}
+	defer func() { _ = r.Close() }()
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 0, 32<<10), actions.MaxLineBytes)
+	for lines.Scan() {
+		// After a failed read the scanner still hands over the part it has.
+		if info, err := infoOf(lines.Bytes(), version); lines.Err() == nil && (info != nil || err != nil) {
+			return info, err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return nil, damaged(version, lines.Err())
+	}
+	return nil, lines.Err()
+}
+
+// infoOf parses a line if it may be a commitInfo, or is plainly not an action.
+func infoOf(line []byte, version int64) (*actions.CommitInfo, error) {
+	line = bytes.TrimSpace(line)
+	if len(line) == 0 || (bytes.HasSuffix(line, []byte("}}")) && !bytes.Contains(line, []byte(`"commitInfo"`))) {
+		return nil, nil
+	}
+	action, err := actions.ParseLine(line)
+	if err != nil {
+		return nil, damaged(version, err)
+	}
+	info, _ := action.(*actions.CommitInfo)
+	return info, nil
+}
+
+// readHead returns at most the first n bytes of an object.
+func readHead(ctx context.Context, store *logstore.Store, key string, n int64) ([]byte, error) {
+	r, err := store.NewReader(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = r.Close() }()
+	return io.ReadAll(io.LimitReader(r, n))
+}
+
+func readError(version int64, err error) error {
+	if errors.Is(err, logstore.ErrNotExist) {
+		return errs.New(errs.ErrUnavailable, "version %d has no commit file: %w", version, err)
+	}
+	return err
+}
+
+func damaged(version int64, err error) error {
+	if kind := errs.Kind(err); kind != nil && !errors.Is(kind, errs.ErrCorrupt) {
+		return errs.New(kind, "%s: %w", CommitKey(version), err)
+	}
+	return errs.New(errs.ErrCorrupt, "%s is damaged: %w", CommitKey(version), err)
+}
