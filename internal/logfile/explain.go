@@ -39,7 +39,7 @@ func explain(ctx context.Context, store *logstore.Store, version int64, rejected
 		}
 		b.Add(g)
 		switch n := len(readable); {
-		case !b.Whole() || b.seg.Version != g.Version:
+		case !b.Has(g.Version):
 		case n > 0 && readable[n-1].last == g.Version-1:
 			readable[n-1].last = g.Version
 		default:

@@ -111,6 +111,9 @@ func (b *Builder) Add(g Group) {
 // Whole reports whether the newest version added can be rebuilt.
 func (b *Builder) Whole() bool { return b.anchored && !b.broken }
 
+// Has reports whether version is the newest added, and can be rebuilt.
+func (b *Builder) Has(version int64) bool { return b.Whole() && b.seg.Version == version }
+
 // Segment returns the segment of version, or nil unless that is the newest
 // version added and can be rebuilt. With Latest it is whichever is newest.
 func (b *Builder) Segment(version int64) *Segment {
