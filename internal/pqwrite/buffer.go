@@ -1,0 +1,154 @@
+package pqwrite
+
+import (
+	"encoding/binary"
+	"errors"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// A segment takes no more rows once it has reached either limit. Each of its
+// columns becomes one page.
+const (
+	segmentRows  = 8192
+	segmentBytes = 1 << 20
+)
+
+// Buffer holds rows shredded into columns. It keeps no reference to the
+// batches that they came from, and can be parked on disk as plain bytes.
+type Buffer struct {
+	schema   *Schema
+	segments []*segment
+	rows     int64
+	size     int64
+	memory   int64
+}
+
+type segment struct {
+	rows  int
+	pages []page // one per leaf
+}
+
+// page is a run of one leaf. Levels take a byte each, and are absent where
+// their maximum is 0. Values are in the PLAIN encoding, except that a boolean
+// takes a byte.
+type page struct {
+	reps, defs, values []byte
+}
+
+// measure returns the bytes in use and the bytes allocated.
+func (g *segment) measure() (size, memory int64) {
+	for i := range g.pages {
+		p := &g.pages[i]
+		size += int64(len(p.reps) + len(p.defs) + len(p.values))
+		memory += int64(cap(p.reps)+cap(p.defs)+cap(p.values)) + int64(unsafe.Sizeof(*p))
+	}
+	return size, memory
+}
+
+// NewBuffer returns an empty buffer.
+func (s *Schema) NewBuffer() *Buffer { return &Buffer{schema: s} }
+
+// Rows returns the number of rows held.
+func (b *Buffer) Rows() int64 { return b.rows }
+
+// Size returns the size of the rows before encoding and compression.
+func (b *Buffer) Size() int64 { return b.size }
+
+// Memory returns the bytes allocated, spare capacity included.
+func (b *Buffer) Memory() int64 { return b.memory }
+
+// Append copies the given rows of rec, which all go into one page per column:
+// StepRows tells how many to pass at a time. After an error the buffer is unusable.
+func (b *Buffer) Append(rec arrow.RecordBatch, rows []int32) error {
+	return b.extend(len(rows), func(g *segment) error {
+		for _, n := range b.schema.roots {
+			if err := n.shred(g, rec.Column(n.Index), entries{rows: rows}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// extend lets fill add rows to a segment that has room, and keeps the totals.
+func (b *Buffer) extend(rows int, fill func(*segment) error) error {
+	var g *segment
+	var size, memory int64
+	if n := len(b.segments); n > 0 {
+		g = b.segments[n-1]
+		size, memory = g.measure()
+	}
+	if g == nil || g.rows >= segmentRows || rows >= segmentRows || size >= segmentBytes {
+		g, size, memory = &segment{pages: make([]page, len(b.schema.leaves))}, 0, 0
+		b.segments = append(b.segments, g)
+	}
+	if err := fill(g); err != nil {
+		return err
+	}
+	g.rows += rows
+	newSize, newMemory := g.measure()
+	b.rows, b.size, b.memory = b.rows+int64(rows), b.size+newSize-size, b.memory+newMemory-memory
+	return nil
+}
+
+// StepRows returns how many rows of rec make pages of a reasonable size and
+// take about limit bytes at most.
+func StepRows(rec arrow.RecordBatch, limit int64) int {
+	perRow := int64(1)
+	for _, col := range rec.Columns() {
+		perRow += valueBytes(col)
+	}
+	return int(max(1, min(min(limit, 4*segmentBytes)/perRow, 4*segmentRows)))
+}
+
+// AppendBinary appends the buffer's rows to dst, for Load in this same process.
+func (b *Buffer) AppendBinary(dst []byte) []byte {
+	for _, g := range b.segments {
+		dst = binary.AppendUvarint(dst, uint64(g.rows))
+		for _, p := range g.pages {
+			for _, part := range [...][]byte{p.reps, p.defs, p.values} {
+				dst = append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+			}
+		}
+	}
+	return dst
+}
+
+var errTruncated = errors.New("buffered rows are truncated")
+
+// Load copies in the rows that AppendBinary wrote.
+func (b *Buffer) Load(data []byte) error {
+	for len(data) > 0 {
+		rows, n := binary.Uvarint(data)
+		if n <= 0 {
+			return errTruncated
+		}
+		data = data[n:]
+		err := b.extend(int(rows), func(g *segment) error {
+			for i := range g.pages {
+				p := &g.pages[i]
+				for _, part := range [...]*[]byte{&p.reps, &p.defs, &p.values} {
+					size, n := binary.Uvarint(data)
+					if n <= 0 || size > uint64(len(data)-n) {
+						return errTruncated
+					}
+					*part, data = append(*part, data[n:n+int(size)]...), data[n+int(size):]
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Absorb moves the rows of other to the end of b.
+func (b *Buffer) Absorb(other *Buffer) {
+	b.segments = append(b.segments, other.segments...)
+	b.rows, b.size, b.memory = b.rows+other.rows, b.size+other.size, b.memory+other.memory
+	*other = Buffer{schema: other.schema}
+}
