@@ -161,6 +161,9 @@ func boundJSON(typ actions.DataType, v any, upper bool) []byte {
 		}
 		return decimalBoundJSON(n, int(d.Scale))
 	}
+	if _, ok := typ.(actions.Primitive); !ok {
+		return nil
+	}
 	switch v := v.(type) {
 	case int64:
 		switch typ {
