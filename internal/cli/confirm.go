@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+// confirm asks a yes-or-no question before something that cannot be undone,
+// and returns nil to go ahead. yes is the value of --yes.
+func (a *app) confirm(ctx context.Context, yes bool, format string, args ...any) error {
+	if yes {
+		return nil
+	}
+	if !a.stdinTTY || !a.stderrTTY {
+		return errs.WithHint(usagef("this cannot be undone, and there is no terminal to ask on"),
+			"add --yes to go ahead, or --dry-run to see the plan")
+	}
+	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", render.Escape(fmt.Sprintf(format, args...)))
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer means no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+		return errors.New("not confirmed; nothing was changed")
+	}
+}

@@ -1,0 +1,29 @@
+package render
+
+import (
+	"bufio"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+type arrowRows struct {
+	out    *bufio.Writer
+	stream *ipc.Writer
+}
+
+func newArrowRows(w io.Writer, schema *arrow.Schema) *arrowRows {
+	out := bufio.NewWriterSize(w, bufferSize)
+	return &arrowRows{out: out, stream: ipc.NewWriter(out, ipc.WithSchema(schema))}
+}
+
+func (a *arrowRows) Write(batch arrow.RecordBatch) error { return a.stream.Write(batch) }
+func (a *arrowRows) Flush() error                        { return a.out.Flush() }
+
+func (a *arrowRows) Close() error {
+	if err := a.stream.Close(); err != nil {
+		return err
+	}
+	return a.out.Flush()
+}

@@ -1,0 +1,90 @@
+package render
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// csvRows writes RFC 4180 with line feeds. Null is an empty cell and the empty
+// string is "", so the two stay apart.
+type csvRows struct {
+	out            *bufio.Writer
+	escapeFormulas bool
+	line, text     []byte
+}
+
+func newCSVRows(w io.Writer, schema *arrow.Schema, opts Options) *csvRows {
+	c := &csvRows{out: bufio.NewWriterSize(w, bufferSize), escapeFormulas: opts.EscapeFormulas}
+	for i, f := range schema.Fields() {
+		if i > 0 {
+			c.line = append(c.line, ',')
+		}
+		c.appendCell([]byte(f.Name), true)
+	}
+	_, _ = c.out.Write(append(c.line, '\n')) // an error stays with the bufio.Writer
+	return c
+}
+
+func (c *csvRows) Write(batch arrow.RecordBatch) error {
+	var all cells
+	columns := batch.Columns()
+	texts := make([]cell, len(columns))
+	free := make([]bool, len(columns))
+	for i, column := range columns {
+		texts[i], _ = all.text(column)
+		id := column.DataType().ID()
+		free[i] = !arrow.IsInteger(id) && !arrow.IsFloating(id) && !arrow.IsDecimal(id)
+	}
+	for row := range int(batch.NumRows()) {
+		c.line = c.line[:0]
+		for i, column := range columns {
+			if i > 0 {
+				c.line = append(c.line, ',')
+			}
+			if !isNull(column, row) {
+				c.text = texts[i](c.text[:0], row)
+				c.appendCell(c.text, free[i])
+			}
+		}
+		if all.err != nil {
+			return all.err
+		}
+		c.line = append(c.line, '\n')
+		if _, err := c.out.Write(c.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendCell quotes text if it must. Only free text can be a formula: -5 in a
+// column of numbers is a number.
+func (c *csvRows) appendCell(text []byte, free bool) {
+	if free && c.escapeFormulas && looksLikeFormula(text) {
+		text = append([]byte{'\''}, text...)
+	}
+	if len(text) > 0 && text[0] != ' ' && text[len(text)-1] != ' ' && !bytes.ContainsAny(text, ",\"\r\n\t;") {
+		c.line = append(c.line, text...)
+		return
+	}
+	c.line = append(c.line, '"')
+	for _, b := range text {
+		if b == '"' {
+			c.line = append(c.line, '"')
+		}
+		c.line = append(c.line, b)
+	}
+	c.line = append(c.line, '"')
+}
+
+func looksLikeFormula(text []byte) bool {
+	text = bytes.TrimLeft(text, " ")
+	return len(text) > 0 && strings.IndexByte("=+-@\t\r\n", text[0]) >= 0
+}
+
+func (c *csvRows) Flush() error { return c.out.Flush() }
+func (c *csvRows) Close() error { return c.out.Flush() }

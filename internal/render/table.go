@@ -1,0 +1,154 @@
+package render
+
+import (
+	"bufio"
+	"io"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+)
+
+const (
+	// heldRows is how many rows a Table sees before it fixes its first widths.
+	heldRows = 1000
+	// widestColumn bounds padding. A longer cell is printed whole, and pushes
+	// the rest of its own row along.
+	widestColumn = 100
+	nullText     = "NULL"
+)
+
+// Column is a column of a [Table].
+type Column struct {
+	Title string
+	// Right aligns the column as numbers are.
+	Right bool
+}
+
+// Table prints aligned text for people. It streams: a column widens when a
+// later row needs it to.
+type Table struct {
+	out     *bufio.Writer
+	columns []Column
+	widths  []int
+	held    [][]string
+	started bool
+}
+
+// NewTable returns a table with a header of the columns' titles.
+func NewTable(w io.Writer, columns ...Column) *Table {
+	t := &Table{out: bufio.NewWriterSize(w, bufferSize), columns: columns, widths: make([]int, len(columns))}
+	titles := make([]string, len(columns))
+	for i, c := range columns {
+		titles[i] = c.Title
+	}
+	t.hold(titles)
+	return t
+}
+
+// Row adds a row, with a cell for each column. Control characters are escaped.
+func (t *Table) Row(cells ...string) error {
+	if t.hold(cells); len(t.held) < heldRows {
+		return nil
+	}
+	return t.Flush()
+}
+
+func (t *Table) hold(cells []string) {
+	row := make([]string, len(t.columns))
+	for i := range min(len(cells), len(row)) {
+		row[i] = Escape(cells[i])
+		t.widths[i] = max(t.widths[i], min(width(row[i]), widestColumn))
+	}
+	t.held = append(t.held, row)
+}
+
+// Flush prints the rows held so far.
+func (t *Table) Flush() error {
+	for _, row := range t.held {
+		t.print(row)
+		if !t.started {
+			t.started = true
+			for i, w := range t.widths {
+				row[i] = strings.Repeat("-", w)
+			}
+			t.print(row)
+		}
+	}
+	t.held = t.held[:0]
+	return t.out.Flush()
+}
+
+// Close prints the last rows.
+func (t *Table) Close() error { return t.Flush() }
+
+func (t *Table) print(row []string) {
+	gap := 0
+	for i, text := range row {
+		padding := max(t.widths[i]-width(text), 0)
+		if t.columns[i].Right {
+			gap, padding = gap+padding, 0
+		}
+		if text != "" { // so that no line ends in spaces
+			_, _ = t.out.WriteString(strings.Repeat(" ", gap))
+			_, _ = t.out.WriteString(text)
+			gap = 0
+		}
+		gap += padding + 2
+	}
+	_ = t.out.WriteByte('\n') // Flush reports any error
+}
+
+type tableRows struct {
+	*Table
+	opts Options
+}
+
+func newTableRows(w io.Writer, schema *arrow.Schema, opts Options) *tableRows {
+	columns := make([]Column, schema.NumFields())
+	for i, f := range schema.Fields() {
+		id := f.Type.ID()
+		columns[i] = Column{Title: f.Name, Right: arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id)}
+	}
+	return &tableRows{Table: NewTable(w, columns...), opts: opts}
+}
+
+func (t *tableRows) Write(batch arrow.RecordBatch) error {
+	var all cells
+	columns := batch.Columns()
+	texts := make([]cell, len(columns))
+	for i, column := range columns {
+		if stamps, ok := column.(*array.Timestamp); ok {
+			texts[i] = t.times(stamps)
+		} else {
+			texts[i], _ = all.text(column)
+		}
+	}
+	row := make([]string, len(columns))
+	var text []byte
+	for r := range int(batch.NumRows()) {
+		for i, column := range columns {
+			row[i] = nullText
+			if !isNull(column, r) {
+				text = texts[i](text[:0], r)
+				row[i] = string(text)
+			}
+		}
+		if all.err != nil {
+			return all.err
+		}
+		if err := t.Row(row...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tableRows) times(a *array.Timestamp) cell {
+	kind := a.DataType().(*arrow.TimestampType)
+	zone := t.opts.Location
+	if kind.TimeZone == "" {
+		zone = nil
+	}
+	return func(b []byte, i int) []byte { return append(b, Time(a.Value(i).ToTime(kind.Unit), zone)...) }
+}

@@ -1,0 +1,101 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// Escape makes text safe for a terminal. Control characters, bytes that are not
+// UTF-8 and marks that reorder text become escapes such as \n and \x1b.
+func Escape(text string) string {
+	if isPlain(text) {
+		return text
+	}
+	var b strings.Builder
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&b, `\x%02x`, text[i])
+		case unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			b.WriteRune(r)
+		}
+		i += size
+	}
+	return b.String()
+}
+
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
+func width(text string) int {
+	if isPlain(text) {
+		return len(text)
+	}
+	return runewidth.StringWidth(text)
+}
+
+// Time formats t for people, in a zone (nil is UTC), so that the text reads
+// back as t in that zone. In the hour that a clock change repeats, that takes
+// an offset.
+func Time(t time.Time, zone *time.Location) string {
+	if zone == nil {
+		zone = time.UTC
+	}
+	t = t.In(zone)
+	layout := "2006-01-02 15:04:05.000"
+	if t.Nanosecond()%1e6 != 0 {
+		layout += "000"
+	}
+	if zone != time.UTC && isRepeated(t) {
+		layout += "Z07:00"
+	}
+	return t.Format(layout)
+}
+
+// isRepeated reports whether the wall clock shows t's reading at another instant too.
+func isRepeated(t time.Time) bool {
+	_, offset := t.Zone()
+	for _, near := range []time.Time{t.Add(-24 * time.Hour), t.Add(24 * time.Hour)} {
+		if _, other := near.Zone(); other != offset {
+			if _, there := t.Add(time.Duration(offset-other) * time.Second).Zone(); there == other {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Bytes formats a size for people: "812 B", "3.4 MiB".
+func Bytes(n int64) string {
+	size, unit := float64(n), 0
+	for size >= 1023.95 || size <= -1023.95 {
+		size, unit = size/1024, unit+1
+	}
+	if unit == 0 {
+		return fmt.Sprintf("%d B", n)
+	}
+	return fmt.Sprintf("%.1f %ciB", size, "KMGTPE"[unit-1])
+}
+
+// Count formats a number with its noun: "1 file", "3 files".
+func Count(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
