@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/deltactl/deltactl/internal/datafile"
 )
 
 type arrowRows struct {
@@ -27,3 +29,15 @@ func (a *arrowRows) Close() error {
 	}
 	return a.out.Flush()
 }
+
+type parquetRows struct{ *datafile.ParquetStream }
+
+func newParquetRows(w io.Writer, schema *arrow.Schema) (RowWriter, error) {
+	stream, err := datafile.NewParquetStream(w, schema)
+	if err != nil {
+		return nil, err
+	}
+	return parquetRows{stream}, nil
+}
+
+func (parquetRows) Flush() error { return nil }
