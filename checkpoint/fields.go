@@ -1,0 +1,224 @@
+package checkpoint
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/pqleaf"
+)
+
+// openText opens a string column, which may be missing.
+func openText(g *pqleaf.Group, leaf *pqleaf.Node) *pqleaf.Column {
+	column := g.Values(leaf)
+	if column != nil && leaf.Type() != format.ByteArray {
+		g.Fail("column %s holds %s, not text", leaf.Path(), leaf.Type())
+	}
+	return column
+}
+
+func textAt(c *pqleaf.Column, row int) string {
+	if !c.Seek(row) {
+		return ""
+	}
+	return string(c.Bytes())
+}
+
+func intAt(c *pqleaf.Column, row int) int64 {
+	if !c.Seek(row) {
+		return 0
+	}
+	return c.Int()
+}
+
+func optionalIntAt(c *pqleaf.Column, row int) *int64 {
+	if !c.Seek(row) {
+		return nil
+	}
+	return new(c.Int())
+}
+
+func boolAt(c *pqleaf.Column, row int) bool { return c.Seek(row) && c.Bool() }
+
+// vectorField reads deletion vector descriptors.
+type vectorField struct {
+	g                                         *pqleaf.Group
+	storage, place, offset, size, cardinality *pqleaf.Column
+}
+
+func openVectors(g *pqleaf.Group, node *pqleaf.Node) vectorField {
+	f := vectorField{g: g, storage: openText(g, node.Child("storageType"))}
+	if f.storage != nil {
+		f.place = openText(g, node.Child("pathOrInlineDv"))
+		f.offset = g.Values(node.Child("offset"))
+		f.size = g.Values(node.Child("sizeInBytes"))
+		f.cardinality = g.Values(node.Child("cardinality"))
+	}
+	return f
+}
+
+func (f *vectorField) at(row int) *actions.DeletionVector {
+	if f.storage == nil {
+		return nil
+	}
+	return f.read(row)
+}
+
+func (f *vectorField) read(row int) *actions.DeletionVector {
+	storage := textAt(f.storage, row)
+	if storage == "" { // null, or a writer's placeholder for it
+		return nil
+	}
+	d := &actions.DeletionVector{StorageType: storage, PathOrInlineDV: textAt(f.place, row), Cardinality: intAt(f.cardinality, row)}
+	var offset int64
+	if f.offset.Seek(row) {
+		offset = f.offset.Int()
+		d.Offset = new(int32(offset))
+	}
+	size := intAt(f.size, row)
+	d.SizeInBytes = int32(size)
+	if d.PathOrInlineDV == "" || min(offset, size, d.Cardinality) < 0 || max(offset, size) > math.MaxInt32 {
+		f.g.Fail("the deletion vector in row %d is not valid", row)
+	}
+	return d
+}
+
+// mapField reads a map of strings. A null value reads as "".
+type mapField struct {
+	g            *pqleaf.Group
+	keys, values *pqleaf.Column
+	// entries is the row last read: each key and value as a 4-byte word, which
+	// is a dictionary code with codeBit set, or the length of the text that follows.
+	entries []byte
+}
+
+const codeBit = 1 << 31
+
+func openMap(g *pqleaf.Group, node *pqleaf.Node) mapField {
+	f := mapField{g: g}
+	entry := repeatedPart(node)
+	switch {
+	case node == nil:
+	case entry == nil || len(entry.Children) != 2 || !entry.Children[0].IsLeaf():
+		g.Fail("column %s is not a map", node.Path())
+	default:
+		if f.keys = openText(g, entry.Children[0]); f.keys != nil {
+			f.values = openText(g, entry.Children[1])
+		}
+	}
+	return f
+}
+
+// read fills f.entries. Rows with equal entries have equal maps.
+func (f *mapField) read(row int) {
+	f.entries = f.entries[:0]
+	if !f.keys.Seek(row) {
+		return
+	}
+	hasValue := f.values.Seek(row)
+	for {
+		f.entries = appendEntry(f.entries, f.keys)
+		if hasValue {
+			f.entries = appendEntry(f.entries, f.values)
+		} else {
+			f.entries = append(f.entries, 0, 0, 0, 0)
+		}
+		more := f.keys.More()
+		if f.values != nil && f.values.More() != more || more && !f.keys.Valid() {
+			f.g.Fail("a map in row %d has unpaired keys and values", row)
+			return
+		}
+		if !more {
+			return
+		}
+		hasValue = f.values.Valid()
+	}
+}
+
+func appendEntry(entries []byte, c *pqleaf.Column) []byte {
+	if code := c.Code(); code >= 0 {
+		return binary.LittleEndian.AppendUint32(entries, uint32(code)|codeBit)
+	}
+	text := c.Bytes()
+	return append(binary.LittleEndian.AppendUint32(entries, uint32(len(text))), text...)
+}
+
+// build returns the map last read, or nil if it is empty.
+func (f *mapField) build() map[string]string {
+	if len(f.entries) == 0 {
+		return nil
+	}
+	rest := f.entries
+	next := func(c *pqleaf.Column) (text string) {
+		word := binary.LittleEndian.Uint32(rest)
+		if rest = rest[4:]; word&codeBit != 0 {
+			return string(c.Decode(int(word &^ codeBit)))
+		}
+		text, rest = string(rest[:word]), rest[word:]
+		return text
+	}
+	m := map[string]string{}
+	for len(rest) > 0 {
+		key := next(f.keys)
+		m[key] = next(f.values)
+	}
+	return m
+}
+
+// partition is a set of partition values, and the filter's verdict on it.
+type partition struct {
+	values actions.PartitionValues
+	keep   bool
+	err    error
+}
+
+// partitionField reads partition values. Files far outnumber partitions, so it
+// builds and tests each distinct map once.
+type partitionField struct {
+	mapField
+	match  func(actions.PartitionValues) (bool, error)
+	byWord map[uint64]*partition // the usual case: one column, dictionary-encoded
+	byText map[string]*partition
+}
+
+const maxCachedPartitions = 1 << 14
+
+func openPartitions(g *pqleaf.Group, node *pqleaf.Node, match func(actions.PartitionValues) (bool, error)) *partitionField {
+	return &partitionField{mapField: openMap(g, node), match: match, byWord: map[uint64]*partition{}, byText: map[string]*partition{}}
+}
+
+func (f *partitionField) at(row int) *partition {
+	f.read(row)
+	if len(f.entries) == 8 {
+		word := binary.LittleEndian.Uint64(f.entries)
+		if p := f.byWord[word]; p != nil {
+			return p
+		}
+		return remember(f.byWord, word, f.test())
+	}
+	if p := f.byText[string(f.entries)]; p != nil {
+		return p
+	}
+	return remember(f.byText, string(f.entries), f.test())
+}
+
+func (f *partitionField) test() *partition {
+	p := &partition{values: f.build(), keep: true}
+	if p.values == nil {
+		p.values = actions.PartitionValues{}
+	}
+	if f.match != nil {
+		p.keep, p.err = f.match(p.values)
+	}
+	return p
+}
+
+func remember[K comparable](cache map[K]*partition, key K, p *partition) *partition {
+	if len(cache) >= maxCachedPartitions {
+		clear(cache)
+	}
+	cache[key] = p
+	return p
+}
