@@ -2,12 +2,19 @@ package timeline
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/logstore"
+)
+
+// A time out of range is ErrUnavailable, and also one of these.
+var (
+	ErrBeforeEarliest = errors.New("before the earliest available commit")
+	ErrAfterLatest    = errors.New("after the latest commit")
 )
 
 // Options are the switches of a search.
@@ -113,16 +120,12 @@ func (s *search) resolve(ctx context.Context, latest *logfile.Segment, def *tabl
 	case b.at == nil && b.next == nil:
 		return Result{}, errNoCommits(latest)
 	case b.at == nil && !s.opts.AllowEarliest:
-		what := "the earliest version that can be rebuilt"
-		if s.opts.AnyCommit {
-			what = "the earliest commit"
-		}
-		return Result{}, s.outOfRange("before "+what, b.next)
+		return Result{}, s.outOfRange(ErrBeforeEarliest, b.next)
 	case b.at == nil:
 		found = b.next
 	case b.at.millis == s.millis:
 	case b.next == nil && !s.opts.AllowLatest:
-		return Result{}, s.outOfRange("after the latest commit", b.at)
+		return Result{}, s.outOfRange(ErrAfterLatest, b.at)
 	case s.opts.After:
 		found = b.next
 	}
@@ -133,8 +136,8 @@ func (s *search) resolve(ctx context.Context, latest *logfile.Segment, def *tabl
 	return r, nil
 }
 
-func (s *search) outOfRange(where string, bound *point) error {
-	return errs.WithHint(errs.New(errs.ErrUnavailable, "%s is %s, version %d at %s",
+func (s *search) outOfRange(where error, bound *point) error {
+	return errs.WithHint(errs.New(errs.ErrUnavailable, "%s is %w, version %d at %s",
 		format(s.millis), where, bound.version, format(bound.millis)), "deltactl history %s", s.store.URL())
 }
 
