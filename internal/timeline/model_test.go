@@ -135,7 +135,7 @@ func (m *model) history() (stamps []Stamp) {
 	older := slices.DeleteFunc(m.times(true), func(p point) bool { return p.version >= recent[0].version })
 	for _, p := range append(older, recent...) {
 		v := int(p.version)
-		stamps = append(stamps, Stamp{p.version, p.millis, m.recreatable(v), v > 0 && m.recreatable(v-1)})
+		stamps = append(stamps, Stamp{p.version, p.millis, m.recreatable(v)})
 	}
 	return stamps
 }

@@ -20,8 +20,6 @@ type Stamp struct {
 	Millis int64
 	// Recreatable reports whether the log can still rebuild the version.
 	Recreatable bool
-	// FollowsRecreatable reports whether the version before is known to be.
-	FollowsRecreatable bool
 }
 
 // Time returns the commit's time in UTC.
@@ -64,7 +62,6 @@ func fold(files iter.Seq2[logfile.File, error], clock Clock, from int64, limit i
 		if err != nil {
 			return nil, err
 		}
-		follows := builder.Has(g.Version - 1)
 		builder.Add(g)
 		commit := g.Commit()
 		if !commit.Exists() {
@@ -82,7 +79,7 @@ func fold(files iter.Seq2[logfile.File, error], clock Clock, from int64, limit i
 		if limit > 0 && len(stamps)/2 >= limit {
 			stamps = slices.Delete(stamps, 0, limit)
 		}
-		stamps = append(stamps, Stamp{Version: g.Version, Millis: millis, Recreatable: builder.Whole(), FollowsRecreatable: follows})
+		stamps = append(stamps, Stamp{Version: g.Version, Millis: millis, Recreatable: builder.Whole()})
 	}
 	if limit > 0 && len(stamps) > limit {
 		stamps = stamps[len(stamps)-limit:]

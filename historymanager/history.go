@@ -1,0 +1,194 @@
+package historymanager
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/timeline"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// readEarly is how many of the newest commits are read while the log is listed.
+const readEarly = 1024
+
+// HistoryOptions choose the entries of a history. Nil means every commit,
+// without totals. No option changes an entry's time.
+type HistoryOptions struct {
+	// Limit keeps only this many of the newest entries. Zero keeps all.
+	Limit int
+	// FromVersion is the oldest version wanted.
+	FromVersion int64
+	// ToVersion is the newest version wanted. Nil means the latest.
+	ToVersion *int64
+	// Totals fills Entry.Totals and Entry.Previous. That takes reading whole
+	// commits and a checkpoint, where otherwise the head of each commit will do.
+	Totals bool
+
+	_ struct{}
+}
+
+// Entry is one commit of a history.
+type Entry struct {
+	Commit
+	// Recreatable reports whether the log can still rebuild the version. Its data
+	// files may have been vacuumed all the same.
+	Recreatable bool
+	// Info is nil if the commit has no commitInfo.
+	Info *actions.CommitInfo
+	// Totals is the table's size at this version, and Previous at the version
+	// before. Each is nil if not asked for, or if the log cannot rebuild that
+	// version. Before version 0 the table is empty.
+	Totals, Previous *Totals
+
+	_ struct{}
+}
+
+// Totals is the size of a table at one version.
+type Totals struct {
+	Files, Bytes int64
+	// Rows leaves out rows that deletion vectors mask. It counts only if
+	// RowsKnown, which takes statistics for every file.
+	Rows      int64
+	RowsKnown bool
+
+	_ struct{}
+}
+
+// History yields an entry for each commit file, newest first. An error ends the
+// sequence; a range without any commit file is ErrUnavailable. Commits made
+// after the call begins are left out.
+//
+// It holds a few dozen bytes for each entry, and reads commits as it goes.
+func (m *Manager) History(ctx context.Context, opts *HistoryOptions) iter.Seq2[Entry, error] {
+	var o HistoryOptions
+	if opts != nil {
+		o = *opts
+	}
+	return func(yield func(Entry, error) bool) {
+		h, err := m.planHistory(ctx, o)
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		n, workers := len(h.stamps), m.store.Concurrency()
+		for entry, err := range logfile.Ordered(ctx, workers, 8*workers, n, func(ctx context.Context, i int) (*Entry, error) {
+			return h.entry(ctx, h.stamps[n-1-i])
+		}) {
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			if entry != nil && !yield(*entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+// history is what must be known before the first entry.
+type history struct {
+	store    *logstore.Store
+	from, to int64
+	clock    timeline.Clock
+	stamps   []timeline.Stamp
+	totals   totalsByVersion
+	// early[i] is the commitInfo of version to-i.
+	early []*actions.CommitInfo
+}
+
+func (m *Manager) planHistory(ctx context.Context, o HistoryOptions) (*history, error) {
+	h := &history{store: m.store, from: o.FromVersion, to: math.MaxInt64}
+	if o.ToVersion != nil {
+		h.to = *o.ToVersion
+	}
+	if err := checkRange(h.from, h.to); err != nil {
+		return nil, err
+	}
+	if o.Limit < 0 {
+		return nil, errs.New(errs.ErrInvalidArgument, "the limit %d is negative", o.Limit)
+	}
+	latest, err := logfile.Load(ctx, m.store, logfile.Latest)
+	if err != nil {
+		return nil, err
+	}
+	if h.to = min(h.to, latest.Version); h.from > h.to {
+		return nil, errs.New(errs.ErrUnavailable, "version %d does not exist; the latest is %d", h.from, latest.Version)
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		h.readNewest(ctx, o.Limit)
+		return nil
+	})
+	group.Go(func() error { return h.list(ctx, latest, o) })
+	return h, group.Wait()
+}
+
+// readNewest reads commits by number, up to the first that fails. That one is
+// read again, and its error reported, if the listing shows that it is wanted.
+func (h *history) readNewest(ctx context.Context, limit int) {
+	n := int(min(h.to-h.from+1, readEarly))
+	if limit > 0 {
+		n = min(n, limit)
+	}
+	workers := h.store.Concurrency()
+	for info, err := range logfile.Ordered(ctx, workers, 2*workers, n, func(ctx context.Context, i int) (*actions.CommitInfo, error) {
+		return logfile.ReadCommitInfo(ctx, h.store, h.to-int64(i))
+	}) {
+		if err != nil {
+			return
+		}
+		h.early = append(h.early, info)
+	}
+}
+
+func (h *history) list(ctx context.Context, latest *logfile.Segment, o HistoryOptions) error {
+	state, err := replay.Open(ctx, h.store, latest)
+	if err != nil {
+		return err
+	}
+	if h.clock, err = timeline.ClockOf(state.Def); err != nil {
+		return err
+	}
+	if h.stamps, err = timeline.Listed(ctx, h.store, h.clock, h.from, h.to, o.Limit); err != nil {
+		return err
+	}
+	if len(h.stamps) == 0 {
+		return errs.WithHint(errs.New(errs.ErrUnavailable, "no commit file is left of versions %d to %d", h.from, h.to),
+			"the latest version is %d", latest.Version)
+	}
+	if o.Totals {
+		h.totals, err = readTotals(ctx, h.store, h.stamps)
+	}
+	return err
+}
+
+// entry returns nil for a commit that log clean-up has deleted since the listing.
+func (h *history) entry(ctx context.Context, s timeline.Stamp) (*Entry, error) {
+	var info *actions.CommitInfo
+	var err error
+	if i := h.to - s.Version; i < int64(len(h.early)) {
+		info = h.early[i]
+	} else if info, err = logfile.ReadCommitInfo(ctx, h.store, s.Version); errors.Is(err, logstore.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if h.clock.InCommit(s.Version) {
+		if s.Millis, err = timeline.InCommitTime(s.Version, info); err != nil {
+			return nil, err
+		}
+	}
+	return &Entry{
+		Commit: Commit{Version: s.Version, Timestamp: s.Time()}, Recreatable: s.Recreatable, Info: info,
+		Totals: h.totals.at(s.Version), Previous: h.totals.at(s.Version - 1),
+	}, nil
+}

@@ -1,0 +1,37 @@
+package historymanager
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/timeline"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// totalsByVersion is ascending.
+type totalsByVersion []replay.VersionTotals
+
+// readTotals makes one forward pass over the commits. It starts a version
+// early, to show what the first of them changed.
+func readTotals(ctx context.Context, store *logstore.Store, stamps []timeline.Stamp) (totalsByVersion, error) {
+	first := slices.IndexFunc(stamps, func(s timeline.Stamp) bool { return s.Recreatable })
+	if first < 0 {
+		return nil, nil
+	}
+	return replay.TotalsRange(ctx, store, max(stamps[first].Version-1, 0), stamps[len(stamps)-1].Version)
+}
+
+// at returns a version's totals, or nil.
+func (all totalsByVersion) at(version int64) *Totals {
+	if version < 0 && len(all) > 0 {
+		return &Totals{RowsKnown: true}
+	}
+	i, ok := slices.BinarySearchFunc(all, version, func(t replay.VersionTotals, v int64) int { return cmp.Compare(t.Version, v) })
+	if !ok {
+		return nil
+	}
+	t := all[i]
+	return &Totals{Files: t.Files, Bytes: t.Bytes, Rows: t.Rows, RowsKnown: t.RowsKnown}
+}

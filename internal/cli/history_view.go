@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/historymanager"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+const (
+	barRows  = "█"
+	barLost  = "░"
+	barWidth = 12
+	markGone = "x"
+	// historyPage is how many commits are seen before the bar's scale and the
+	// columns are chosen. The scale grows if an older commit needs it to.
+	historyPage = 1000
+	detailWidth = 60
+)
+
+// historyView prints a history as a timeline for people.
+type historyView struct {
+	app    *app
+	totals bool
+	// names holds the named snapshots to show beside each version.
+	names map[int64][]string
+
+	table   *render.Table
+	columns []historyColumn
+	// scale is the number of rows that fill the bar.
+	scale int64
+	gone  bool
+}
+
+type historyColumn struct {
+	render.Column
+	// optional columns are left out of a short history in which they are blank.
+	optional bool
+	cell     func(historymanager.Entry) string
+}
+
+func (v *historyView) print(entries iter.Seq2[historymanager.Entry, error]) error {
+	var page []historymanager.Entry
+	for entry, err := range entries {
+		if err != nil {
+			return cmp.Or(v.printPage(page), err)
+		}
+		if page = append(page, entry); len(page) == historyPage {
+			if err := v.printPage(page); err != nil {
+				return err
+			}
+			page = page[:0]
+		}
+	}
+	if err := v.printPage(page); err != nil {
+		return err
+	}
+	if v.gone {
+		v.app.notef("%s: the log can no longer rebuild this version", markGone)
+	}
+	return nil
+}
+
+func (v *historyView) printPage(page []historymanager.Entry) error {
+	if len(page) == 0 {
+		return nil
+	}
+	for _, e := range page {
+		v.scale = max(v.scale, knownRows(e.Totals), knownRows(e.Previous))
+		v.gone = v.gone || !e.Recreatable
+	}
+	if v.table == nil {
+		var titles []render.Column
+		for _, c := range v.allColumns() {
+			filled := func(e historymanager.Entry) bool { return c.cell(e) != "" }
+			if !c.optional || len(page) == historyPage || slices.ContainsFunc(page, filled) {
+				v.columns, titles = append(v.columns, c), append(titles, c.Column)
+			}
+		}
+		v.table = render.NewTable(v.app.stdout, titles...)
+	}
+	cells := make([]string, len(v.columns))
+	for _, e := range page {
+		for i, c := range v.columns {
+			cells[i] = c.cell(e)
+		}
+		if err := v.table.Row(cells...); err != nil {
+			return err
+		}
+	}
+	return v.table.Flush()
+}
+
+func (v *historyView) allColumns() []historyColumn {
+	type entry = historymanager.Entry
+	ofInfo := func(cell func(*actions.CommitInfo) string) func(entry) string {
+		return func(e entry) string {
+			if e.Info == nil {
+				return ""
+			}
+			return cell(e.Info)
+		}
+	}
+	columns := []historyColumn{
+		{Column: render.Column{Title: "version", Right: true}, cell: versionCell},
+		{Column: render.Column{Title: "timestamp"}, cell: func(e entry) string { return v.app.formatTime(e.Timestamp) }},
+		{Column: render.Column{Title: "operation"}, cell: ofInfo(func(info *actions.CommitInfo) string { return info.Operation })},
+	}
+	if v.totals {
+		columns = append(columns,
+			historyColumn{Column: render.Column{Title: "rows", Right: true}, cell: rowsCell},
+			historyColumn{Column: render.Column{Title: "change", Right: true}, cell: changeCell},
+			historyColumn{optional: true, cell: v.barCell},
+			historyColumn{Column: render.Column{Title: "size", Right: true}, cell: sizeCell})
+	}
+	return append(columns,
+		historyColumn{Column: render.Column{Title: "user"}, optional: true, cell: ofInfo(commitUser)},
+		historyColumn{Column: render.Column{Title: "snapshots"}, optional: true, cell: func(e entry) string {
+			return strings.Join(v.names[e.Version], ", ")
+		}},
+		historyColumn{Column: render.Column{Title: "details"}, optional: true, cell: ofInfo(detailsCell)})
+}
+
+func versionCell(e historymanager.Entry) string {
+	if !e.Recreatable {
+		return markGone + " " + strconv.FormatInt(e.Version, 10)
+	}
+	return strconv.FormatInt(e.Version, 10)
+}
+
+func rowsCell(e historymanager.Entry) string {
+	switch {
+	case e.Totals == nil:
+		return ""
+	case !e.Totals.RowsKnown:
+		return "?"
+	}
+	return groupDigits(e.Totals.Rows)
+}
+
+func changeCell(e historymanager.Entry) string {
+	switch change, ok := rowsChange(e); {
+	case !ok:
+		return ""
+	case change > 0:
+		return "+" + groupDigits(change)
+	default:
+		return groupDigits(change)
+	}
+}
+
+func sizeCell(e historymanager.Entry) string {
+	if e.Totals == nil {
+		return ""
+	}
+	return render.Bytes(e.Totals.Bytes)
+}
+
+// barCell draws the rows after a commit, then those that it took away. Any rows
+// at all take a cell, and so does any loss.
+func (v *historyView) barCell(e historymanager.Entry) string {
+	cells := func(rows int64) int {
+		if rows <= 0 {
+			return 0
+		}
+		return max(int(math.Round(float64(rows)/float64(v.scale)*barWidth)), 1)
+	}
+	kept, lost := cells(knownRows(e.Totals)), 0
+	if change, ok := rowsChange(e); ok && change < 0 {
+		lost = max(cells(e.Previous.Rows)-kept, 1)
+		kept = min(kept, barWidth-lost)
+	}
+	return strings.Repeat(barRows, kept) + strings.Repeat(barLost, lost)
+}
+
+// detailsCell picks what best tells a commit from others of its operation.
+func detailsCell(info *actions.CommitInfo) string {
+	var details []string
+	if info.UserMetadata != "" {
+		details = append(details, info.UserMetadata)
+	}
+	for _, name := range []string{"mode", "predicate", "version", "properties", "source"} {
+		switch value := info.OperationParameters[name]; {
+		case value == "" || value == "[]" || value == "{}" || value == "null":
+		case name == "mode":
+			details = append(details, value)
+		default:
+			details = append(details, name+" "+value)
+		}
+	}
+	return runewidth.Truncate(strings.Join(details, ", "), detailWidth, "...")
+}
+
+func knownRows(t *historymanager.Totals) int64 {
+	if t == nil || !t.RowsKnown {
+		return 0
+	}
+	return t.Rows
+}
+
+// groupDigits formats a number with commas between its thousands.
+func groupDigits(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
