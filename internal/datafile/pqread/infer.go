@@ -1,0 +1,113 @@
+package pqread
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
+
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// Schema returns the types that hold the file's values exactly. They are those
+// of a Delta table, except that timestamps in nanoseconds stay so. Unsigned
+// integers become the next wider type. Every column is nullable.
+func (f *File) Schema() (*arrow.Schema, error) {
+	fields, err := fieldsOf(f.root)
+	if err != nil {
+		return nil, err
+	}
+	return arrow.NewSchema(fields, nil), nil
+}
+
+func fieldsOf(group *node) ([]arrow.Field, error) {
+	fields := make([]arrow.Field, len(group.children))
+	for i, n := range group.children {
+		if group.index(); group.byName[n.name] != n {
+			return nil, corrupt("two columns are named %q", n.name)
+		}
+		t, err := typeOf(n, group.rep)
+		if err != nil {
+			return nil, err
+		}
+		fields[i] = arrow.Field{Name: n.name, Type: t, Nullable: true}
+	}
+	return fields, nil
+}
+
+func listOf(element *node, rep uint8) (arrow.DataType, error) {
+	t, err := typeOf(element, rep)
+	if err != nil {
+		return nil, err
+	}
+	return arrow.ListOfField(arrow.Field{Name: "element", Type: t, Nullable: true}), nil
+}
+
+// typeOf returns the type of a node that is inside rep lists.
+func typeOf(n *node, rep uint8) (arrow.DataType, error) {
+	if n.rep > rep {
+		return listOf(n, n.rep)
+	}
+	if n.physical != typeGroup {
+		if t := primitiveOf(n); t != nil {
+			return t, nil
+		}
+		return nil, errs.Unsupported("Parquet type", "column %q is %s, for which Delta has no type", n.name, n)
+	}
+	if entries, element := n.element(); entries != nil && n.logical == logicalList {
+		return listOf(element, entries.rep)
+	}
+	if entries := n.entries(); entries != nil && n.logical == logicalMap {
+		types := [2]arrow.DataType{arrow.Null, arrow.Null}
+		for i, child := range entries.children {
+			var err error
+			if types[i], err = typeOf(child, entries.rep); err != nil {
+				return nil, err
+			}
+		}
+		return arrow.MapOf(types[0], types[1]), nil
+	}
+	if n.logical == logicalVariant {
+		return extensions.NewDefaultVariantType(), nil
+	}
+	fields, err := fieldsOf(n)
+	return arrow.StructOf(fields...), err
+}
+
+// primitiveOf returns a leaf's natural type, or nil if it has none.
+func primitiveOf(n *node) arrow.DataType {
+	switch n.logical {
+	case logicalNull:
+		return arrow.Null
+	case logicalString:
+		return arrow.BinaryTypes.String
+	case logicalDate:
+		return arrow.FixedWidthTypes.Date32
+	case logicalDecimal:
+		if n.precision < 1 || n.precision > 38 || n.scale < 0 || n.scale > n.precision {
+			return nil
+		}
+		return &arrow.Decimal128Type{Precision: int32(n.precision), Scale: int32(n.scale)}
+	case logicalTimestamp:
+		t := &arrow.TimestampType{Unit: max(n.unit, arrow.Microsecond), TimeZone: "UTC"}
+		if n.local {
+			t.TimeZone = ""
+		}
+		return t
+	case logicalInt:
+		bits := n.bits
+		if n.unsigned {
+			bits *= 2
+		}
+		return map[int]arrow.DataType{
+			8: arrow.PrimitiveTypes.Int8, 16: arrow.PrimitiveTypes.Int16, 32: arrow.PrimitiveTypes.Int32,
+			64: arrow.PrimitiveTypes.Int64, 128: &arrow.Decimal128Type{Precision: 20},
+		}[bits]
+	case logicalNone, logicalUUID:
+		return [...]arrow.DataType{
+			arrow.FixedWidthTypes.Boolean, arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int64,
+			arrow.FixedWidthTypes.Timestamp_us, arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64,
+			arrow.BinaryTypes.Binary, arrow.BinaryTypes.Binary,
+		}[n.physical]
+	default:
+		return nil
+	}
+}
