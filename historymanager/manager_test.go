@@ -241,7 +241,7 @@ func TestHistoryReadsInProportionToItsEntries(t *testing.T) {
 	} {
 		counter.Reset()
 		entries := history(t, historymanager.New(counter.Store, nil), &c.opts)
-		reads := slices.DeleteFunc(counter.Calls(storetest.OpGet), func(c storetest.Call) bool { return !strings.HasSuffix(c.Key, ".json") })
+		reads := slices.DeleteFunc(counter.Calls(storetest.OpGet), func(c storetest.Call) bool { return strings.Contains(c.Key, "checkpoint") })
 		if len(entries) != c.entries || len(reads) > c.mostReads {
 			t.Errorf("%+v: got %d entries in %d reads", c.opts, len(entries), len(reads))
 		}

@@ -3,8 +3,10 @@ package historymanager
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/timeline"
 	"github.com/deltactl/deltactl/logstore"
@@ -20,7 +22,11 @@ func readTotals(ctx context.Context, store *logstore.Store, stamps []timeline.St
 	if first < 0 {
 		return nil, nil
 	}
-	return replay.TotalsRange(ctx, store, max(stamps[first].Version-1, 0), stamps[len(stamps)-1].Version)
+	totals, err := replay.TotalsRange(ctx, store, max(stamps[first].Version-1, 0), stamps[len(stamps)-1].Version)
+	if errors.Is(err, errs.ErrCorrupt) {
+		err = errs.WithHint(err, "a history without totals (--no-totals), or of other versions, may still be read")
+	}
+	return totals, err
 }
 
 // at returns a version's totals, or nil.
