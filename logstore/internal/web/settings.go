@@ -1,0 +1,40 @@
+package web
+
+import (
+	"os"
+	"strconv"
+)
+
+// Settings are logstore.Options.Config, over the environment.
+type Settings map[string]string
+
+// Get returns the first of the named settings that is not empty. If Config has
+// any of the names, the environment is not consulted.
+func (s Settings) Get(names ...string) string {
+	lookUp := os.Getenv
+	if s.Overrides(names...) {
+		lookUp = func(name string) string { return s[name] }
+	}
+	for _, name := range names {
+		if value := lookUp(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// Overrides reports whether Config has any of the names.
+func (s Settings) Overrides(names ...string) bool {
+	for _, name := range names {
+		if _, ok := s[name]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+// Bool is Get for a switch.
+func (s Settings) Bool(names ...string) bool {
+	on, _ := strconv.ParseBool(s.Get(names...))
+	return on
+}

@@ -1,0 +1,147 @@
+package s3store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/smithy-go"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/logstore"
+	"github.com/deltactl/deltactl/logstore/internal/web"
+)
+
+// item is the claim on one version, in the DynamoDB table.
+type item struct {
+	tablePath, fileName string
+	tempPath            string // relative to the log's folder
+	complete            bool
+}
+
+// itemLifetime is how long a complete item keeps a slow writer off its version.
+const itemLifetime = 24 * time.Hour
+
+type attributes = map[string]types.AttributeValue
+
+func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }
+
+func (d *driver) itemTable() *string {
+	return new(cmp.Or(d.settings.Get("DELTACTL_DYNAMODB_TABLE"), "delta_log"))
+}
+
+// dynamo returns the SDK's client, once there are credentials for it.
+func (d *driver) dynamo(ctx context.Context) (*dynamodb.Client, error) {
+	c, err := d.connect(ctx)
+	if err == nil && c.credentials != nil {
+		_, err = c.retrieve(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.dynamo(), nil
+}
+
+// putItem stores a complete item, or an incomplete one only if it is absent.
+func (d *driver) putItem(ctx context.Context, it item) error {
+	db, err := d.dynamo(ctx)
+	if err != nil {
+		return err
+	}
+	input := &dynamodb.PutItemInput{TableName: d.itemTable(), Item: attributes{
+		"tablePath": text(it.tablePath), "fileName": text(it.fileName),
+		"tempPath": text(it.tempPath), "complete": text(strconv.FormatBool(it.complete)),
+	}}
+	if it.complete {
+		input.Item["expireTime"] = &types.AttributeValueMemberN{Value: strconv.FormatInt(time.Now().Add(itemLifetime).Unix(), 10)}
+	} else {
+		input.ConditionExpression = new("attribute_not_exists(fileName)")
+	}
+	if _, err = db.PutItem(ctx, input); err != nil {
+		return d.explainDynamoDB(err)
+	}
+	return nil
+}
+
+// getItem returns nil if there is no such item.
+func (d *driver) getItem(ctx context.Context, tablePath, fileName string) (*item, error) {
+	db, err := d.dynamo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, err := db.GetItem(ctx, &dynamodb.GetItemInput{
+		TableName: d.itemTable(), ConsistentRead: new(true),
+		Key: attributes{"tablePath": text(tablePath), "fileName": text(fileName)},
+	})
+	if err != nil {
+		return nil, d.explainDynamoDB(err)
+	}
+	return decodeItem(out.Item)
+}
+
+// newestItem returns nil if the table has no item.
+func (d *driver) newestItem(ctx context.Context, tablePath string) (*item, error) {
+	db, err := d.dynamo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, err := db.Query(ctx, &dynamodb.QueryInput{
+		TableName: d.itemTable(), ConsistentRead: new(true), ScanIndexForward: new(false), Limit: new(int32(1)),
+		KeyConditionExpression: new("tablePath = :table"), ExpressionAttributeValues: attributes{":table": text(tablePath)},
+	})
+	if err != nil {
+		return nil, d.explainDynamoDB(err)
+	}
+	if len(out.Items) == 0 {
+		return nil, nil
+	}
+	return decodeItem(out.Items[0])
+}
+
+func decodeItem(attrs attributes) (*item, error) {
+	if len(attrs) == 0 {
+		return nil, nil
+	}
+	get := func(name string) string {
+		if s, ok := attrs[name].(*types.AttributeValueMemberS); ok {
+			return s.Value
+		}
+		return ""
+	}
+	it := &item{tablePath: get("tablePath"), fileName: get("fileName"), tempPath: get("tempPath"), complete: get("complete") == "true"}
+	if !it.complete && (it.tempPath == "" || strings.Contains(it.tempPath, "..") || strings.Contains(it.fileName, "/")) {
+		return nil, errs.New(errs.ErrCorrupt, "the DynamoDB item %q of %s names no file in the log", it.fileName, it.tablePath)
+	}
+	return it, nil
+}
+
+func (d *driver) explainDynamoDB(err error) error {
+	if _, ok := errors.AsType[*logstore.RequestError](err); ok {
+		return err
+	}
+	api, isAPI := errors.AsType[smithy.APIError](err)
+	reply, isReply := errors.AsType[*awshttp.ResponseError](err)
+	if !isAPI || !isReply {
+		return fmt.Errorf("DynamoDB: %w", err)
+	}
+	status := reply.HTTPStatusCode()
+	failure := web.StatusError(status, fmt.Errorf("DynamoDB: %w", web.Describe(status, api.ErrorCode(), api.ErrorMessage())))
+	switch api.ErrorCode() {
+	case "ConditionalCheckFailedException":
+		failure.Err = logstore.ErrExist
+	case "ResourceNotFoundException":
+		failure.Err = errs.WithHint(fmt.Errorf("there is no DynamoDB table %s", *d.itemTable()),
+			"name the table of the other writers in DELTACTL_DYNAMODB_TABLE, and its region in DELTACTL_DYNAMODB_REGION")
+	case "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded":
+		failure = web.StatusError(http.StatusTooManyRequests, failure.Err)
+	}
+	return failure
+}

@@ -1,0 +1,88 @@
+// Package s3store registers the s3, s3a and s3n schemes with logstore, for
+// Amazon S3 and the stores that speak its protocol. Import it for that effect:
+//
+//	import _ "github.com/deltactl/deltactl/logstore/s3store"
+//
+// Credentials, region and endpoint come from the AWS SDK's usual chain. A custom
+// endpoint is addressed by path. docs/stores.md lists the settings, which
+// logstore.Options.Config can override.
+//
+// A commit is one conditional put, or follows the protocol of Spark's
+// S3DynamoDBLogStore if DELTACTL_S3_COMMIT is "dynamodb". All the writers of a
+// table must use the same one.
+package s3store
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/logstore"
+	"github.com/deltactl/deltactl/logstore/internal/web"
+)
+
+// schemes are the spellings of an S3 URL.
+var schemes = [...]string{"s3", "s3a", "s3n"}
+
+func init() {
+	for _, scheme := range schemes {
+		logstore.Register(scheme, open)
+	}
+}
+
+// driver sends its own requests, since the SDK's client costs several times as
+// much CPU for each. The SDK finds the credentials and the endpoint, and signs.
+type driver struct {
+	scheme, bucket string
+	settings       web.Settings
+	logger         *slog.Logger
+	protocol       string // protocolConditional, protocolDynamoDB, or empty if nobody said
+	signer         *v4.Signer
+
+	loading sync.Mutex
+	client  atomic.Pointer[client] // nil until the first request
+
+	bucketSeen atomic.Bool // some reply proved that the bucket exists
+
+	probing sync.Mutex
+	probed  bool     // the endpoint honours If-None-Match
+	checked sync.Map // log folder → when it last showed no writer of another protocol
+}
+
+const (
+	protocolConditional = "conditional"
+	protocolDynamoDB    = "dynamodb"
+)
+
+func open(_ context.Context, scheme, bucket string, opts *logstore.Options) (logstore.Driver, error) {
+	if strings.ContainsAny(bucket, "@: ") {
+		err := errs.New(errs.ErrInvalidArgument, "the %s URL does not start with a bucket's name", scheme)
+		return nil, errs.WithHint(err, "write %s://bucket/path, and give another endpoint in AWS_ENDPOINT_URL", scheme)
+	}
+	if strings.HasSuffix(bucket, "--x-s3") {
+		return nil, errs.Unsupported("S3 directory buckets", "%s does not list keys in order", bucket)
+	}
+	d := &driver{scheme: scheme, bucket: bucket, settings: opts.Config, logger: opts.Logger}
+	d.signer = v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
+	d.protocol = strings.ToLower(d.settings.Get("DELTACTL_S3_COMMIT"))
+	if d.protocol != "" && d.protocol != protocolConditional && d.protocol != protocolDynamoDB {
+		return nil, errs.New(errs.ErrInvalidArgument, "DELTACTL_S3_COMMIT is %q, not %s or %s", d.protocol, protocolConditional, protocolDynamoDB)
+	}
+	return d, nil
+}
+
+func (d *driver) Traits() logstore.Traits {
+	return logstore.Traits{Bucket: "s3://" + d.bucket, ListsFromKey: true, Concurrency: web.Concurrency, DeleteBatch: 1000}
+}
+
+func (d *driver) Close() error {
+	if c := d.client.Load(); c != nil {
+		return c.transport.Close()
+	}
+	return nil
+}
