@@ -1,0 +1,56 @@
+//go:build cgo && !nosql
+
+package duck
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// failure translates one of DuckDB's errors about a query. category is its
+// name for the class of error, and position a byte offset in the query or "".
+// A fault in the query is errs.ErrInvalidArgument, and a value that cannot be
+// computed or cast is errs.ErrInvalidData.
+func failure(query syntax.Rendered, category, message, position string) error {
+	message, detail, _ := strings.Cut(message, "\n")
+	var err error
+	switch strings.ToLower(category) {
+	case "parser", "syntax", "binder", "catalog", "not implemented", "permission", "mismatch type",
+		"parameter not resolved", "parameter not allowed", "invalid type":
+		err = errs.New(errs.ErrInvalidArgument, "%s", message)
+	case "conversion", "out of range", "invalid input", "divide by zero", "decimal":
+		err = errs.New(errs.ErrInvalidData, "%s", message)
+	default:
+		err = errors.New(message)
+	}
+	if strings.EqualFold(category, "permission") {
+		detail = "read a file as FROM 'path', and a Delta table as FROM delta.`path`"
+	}
+	if detail = strings.TrimSpace(detail); detail != "" {
+		err = errs.WithHint(err, "%s", detail)
+	}
+	if offset, bad := strconv.Atoi(position); bad == nil {
+		return syntax.At(query.Pos(offset), err)
+	}
+	return err
+}
+
+// parseFailure translates an error that DuckDB wrote as JSON, after a prefix.
+func parseFailure(query syntax.Rendered, text string) error {
+	var e struct {
+		Category string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Position string `json:"position"`
+	}
+	start := max(strings.IndexByte(text, '{'), 0)
+	if json.NewDecoder(strings.NewReader(text[start:])).Decode(&e) != nil || e.Message == "" {
+		category, _, _ := strings.Cut(text, " Error: ")
+		return failure(query, category, text, "")
+	}
+	return failure(query, e.Category, e.Message, e.Position)
+}

@@ -1,0 +1,215 @@
+//go:build cgo && !nosql
+
+package duck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// A run is one query's execution, with the scans that feed it.
+type run struct {
+	db     *DB
+	query  syntax.Rendered
+	caller context.Context
+	// ctx ends with the run, and stops the scans.
+	ctx context.Context
+
+	mu       sync.Mutex
+	scans    sync.WaitGroup
+	scanErr  error
+	finished bool
+}
+
+// with runs f as the current query, interrupting DuckDB if ctx ends.
+func (db *DB) with(ctx context.Context, query syntax.Tokens, f func(*run) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	scanCtx, stopScans := context.WithCancel(ctx)
+	r := &run{db: db, query: query.Render(), caller: ctx, ctx: scanCtx}
+	db.mu.Lock()
+	if db.run != nil {
+		db.mu.Unlock()
+		stopScans()
+		return errors.New("a query was started while another was running")
+	}
+	db.run = r
+	db.mu.Unlock()
+
+	done, stopped := make(chan struct{}), make(chan struct{})
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		// DuckDB forgets an interrupt that comes just before a query starts.
+		for {
+			duckdb.Interrupt(db.conn)
+			select {
+			case <-done:
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	})
+	defer func() {
+		if close(done); !unwatch() {
+			<-stopped
+		}
+		r.mu.Lock()
+		r.finished = true
+		r.mu.Unlock()
+		stopScans()
+		r.scans.Wait()
+		db.mu.Lock()
+		db.run = nil
+		db.mu.Unlock()
+	}()
+	return f(r)
+}
+
+// failure returns the cause behind an error message of DuckDB's.
+func (r *run) failure(message string) error {
+	if err := r.caller.Err(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.scanErr != nil {
+		return r.scanErr
+	}
+	return parseFailure(r.query, message)
+}
+
+// prepare prepares the last statement of the query, after running the others.
+// DuckDB expands some single statements, such as PIVOT, into several.
+func (r *run) prepare(f func(duckdb.PreparedStatement) error) error {
+	var extracted duckdb.ExtractedStatements
+	n := duckdb.ExtractStatements(r.db.conn, r.query.Text, &extracted)
+	defer duckdb.DestroyExtracted(&extracted)
+	if n == 0 {
+		return r.failure(duckdb.ExtractStatementsError(extracted))
+	}
+	for i := range n {
+		use := r.execute
+		if i == n-1 {
+			use = f
+		}
+		var stmt duckdb.PreparedStatement
+		var err error
+		if duckdb.PrepareExtractedStatement(r.db.conn, extracted, i, &stmt) == duckdb.StateSuccess {
+			err = use(stmt)
+		} else {
+			err = r.failure(duckdb.PrepareError(stmt))
+		}
+		if duckdb.DestroyPrepare(&stmt); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) execute(stmt duckdb.PreparedStatement) error {
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.ExecutePrepared(stmt, &result) != duckdb.StateSuccess {
+		return r.failure(duckdb.ResultError(&result))
+	}
+	return nil
+}
+
+// Exec runs statements and discards their results.
+func (db *DB) Exec(ctx context.Context, statements syntax.Tokens) error {
+	return db.with(ctx, statements, func(r *run) error { return r.prepare(r.execute) })
+}
+
+// Columns checks a query, and describes its result without running it.
+func (db *DB) Columns(ctx context.Context, query syntax.Tokens) (columns []Column, err error) {
+	err = db.with(ctx, query, func(r *run) error {
+		return r.prepare(func(stmt duckdb.PreparedStatement) error {
+			if duckdb.NParams(stmt) > 0 {
+				return failure(r.query, "parser", "a query cannot have parameters", "")
+			}
+			for i := range duckdb.PreparedStatementColumnCount(stmt) {
+				t, exact := deltaType(duckdb.PreparedStatementColumnLogicalType(stmt, i))
+				columns = append(columns, Column{Name: duckdb.PreparedStatementColumnName(stmt, i), Type: t, Exact: exact})
+			}
+			return nil
+		})
+	})
+	return columns, err
+}
+
+// Query runs a query whose columns are all Exact, with args for $1, $2 and so
+// on. It holds only a few batches of the result at a time.
+func (db *DB) Query(ctx context.Context, query syntax.Tokens, args ...string) Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		err := db.with(ctx, query, func(r *run) error {
+			return r.prepare(func(stmt duckdb.PreparedStatement) error {
+				for i, arg := range args {
+					if duckdb.BindVarcharLength(stmt, duckdb.IdxT(i+1), arg, duckdb.IdxT(len(arg))) != duckdb.StateSuccess {
+						return r.failure(duckdb.PrepareError(stmt))
+					}
+				}
+				return r.stream(stmt, yield)
+			})
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (r *run) stream(stmt duckdb.PreparedStatement, yield func(arrow.RecordBatch, error) bool) error {
+	var result duckdb.Result
+	defer duckdb.DestroyResult(&result)
+	if duckdb.ExecutePreparedStreaming(stmt, &result) != duckdb.StateSuccess { //nolint:staticcheck // nothing else streams
+		return r.failure(duckdb.ResultError(&result))
+	}
+	schema, err := resultSchema(&result)
+	if err != nil {
+		return err
+	}
+	options := duckdb.ResultGetArrowOptions(&result)
+	defer duckdb.DestroyArrowOptions(&options)
+	for {
+		chunk := duckdb.FetchChunk(result)
+		if chunk.Ptr == nil {
+			if message := duckdb.ResultError(&result); message != "" {
+				return r.failure(message)
+			}
+			return r.caller.Err()
+		}
+		batch, err := importChunk(options, chunk, schema)
+		if duckdb.DestroyDataChunk(&chunk); err != nil {
+			return err
+		}
+		more := yield(batch, nil)
+		if batch.Release(); !more {
+			return nil
+		}
+	}
+}
+
+// resultSchema returns the schema under which a result's chunks are imported.
+// Nothing checks it against their buffers, so it must be exact.
+func resultSchema(result *duckdb.Result) (*arrow.Schema, error) {
+	schema := &actions.StructType{}
+	for i := range duckdb.ColumnCount(result) {
+		name := duckdb.ColumnName(result, i)
+		t, exact := deltaType(duckdb.ColumnLogicalType(result, i))
+		if !exact {
+			return nil, fmt.Errorf("column %s of the result was not cast to %v", name, t)
+		}
+		schema.Fields = append(schema.Fields, actions.Field{Name: name, Type: t, Nullable: true})
+	}
+	return columnar.ArrowSchema(schema), nil
+}
