@@ -107,6 +107,15 @@ func (f *File) Close() {
 	f.shared = nil
 }
 
+// Rows returns the number of rows in the file.
+func (f *File) Rows() int64 {
+	if len(f.Groups) == 0 {
+		return 0
+	}
+	last := &f.Groups[len(f.Groups)-1]
+	return last.FirstRow + last.Rows
+}
+
 // HasFieldIDs reports whether any top-level column has a field id.
 func (f *File) HasFieldIDs() bool {
 	f.root.index()

@@ -1,0 +1,100 @@
+package datafile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/datafile/pqread"
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// ParquetInput is a Parquet file that belongs to no table. Damage in it is
+// errs.ErrInvalidData.
+type ParquetInput struct {
+	name   string
+	r      io.ReaderAt
+	size   int64
+	rows   int64
+	schema *arrow.Schema
+}
+
+// OpenParquet reads the footer of a file, which name identifies in errors.
+func OpenParquet(name string, r io.ReaderAt, size int64) (_ *ParquetInput, err error) {
+	in := &ParquetInput{name: name, r: r, size: size}
+	defer in.explain(&err)
+	defer errs.Recover(&err, "it")
+	file, err := pqread.Open(r, size, pqread.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if in.schema, err = file.Schema(); err != nil {
+		return nil, err
+	}
+	in.rows = file.Rows()
+	return in, nil
+}
+
+func (in *ParquetInput) explain(err *error) {
+	if errors.Is(*err, errs.ErrCorrupt) {
+		*err = errs.New(errs.ErrInvalidData, "%s: %w", in.name, *err)
+	} else if *err != nil {
+		*err = fmt.Errorf("%s: %w", in.name, *err)
+	}
+}
+
+// Schema returns the batches' schema, from which columnar.DeltaSchema infers a
+// table's. Every column is nullable. The types are canonical, except that
+// timestamps in nanoseconds stay so, and columnar.Cast can refuse to cut them.
+func (in *ParquetInput) Schema() *arrow.Schema { return in.schema }
+
+// Rows returns the number of rows in the file.
+func (in *ParquetInput) Rows() int64 { return in.rows }
+
+// Batches yields the rows in order, and may be called again or concurrently.
+// Each batch is released when the loop's body returns. A nil mem is Go's heap.
+func (in *ParquetInput) Batches(ctx context.Context, mem memory.Allocator) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		walk := groupWalk{batchRows: defaultBatchRows}
+		defer func() {
+			if walk.file != nil {
+				walk.file.Close()
+			}
+		}()
+		yieldBatches(ctx, func(ctx context.Context) (arrow.RecordBatch, error) { return in.next(ctx, &walk, mem) }, yield)
+	}
+}
+
+func (in *ParquetInput) next(ctx context.Context, walk *groupWalk, mem memory.Allocator) (_ arrow.RecordBatch, err error) {
+	defer in.explain(&err)
+	defer errs.Recover(&err, "it")
+	if walk.file == nil {
+		if walk.file, err = pqread.Open(in.r, in.size, pqread.Options{Allocator: mem}); err != nil {
+			return nil, err
+		}
+		for _, f := range in.schema.Fields() {
+			column, err := walk.file.Column(pqread.FieldOf(f.Name, f.Type))
+			if err != nil {
+				return nil, err
+			}
+			walk.columns = append(walk.columns, column)
+		}
+	}
+	span, err := walk.next(ctx)
+	if err != nil || span.count == 0 {
+		return nil, err
+	}
+	arrays := make([]arrow.Array, len(walk.columns))
+	defer releaseArrays(arrays)
+	err = decodeColumns(arrays, span.count, func(i int) (arrow.Array, error) { return walk.columns[i].Read(span.row, span.count) })
+	if err != nil {
+		return nil, err
+	}
+	return array.NewRecordBatch(in.schema, arrays, int64(span.count)), nil
+}
