@@ -13,6 +13,7 @@ type Table struct {
 	store     *logstore.Store
 	ownsStore bool
 	opts      Options
+	newest    newestState
 }
 
 // Open returns a handle on the table at a path or a URL. It reads nothing, so

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/deltactl/deltactl/deltalog"
@@ -53,4 +55,27 @@ func (f *atFlags) resolve(a *app) (deltalog.At, error) {
 		return deltalog.AsOf(t), err
 	}
 	return deltalog.Named(f.name), nil
+}
+
+// snapshot opens the table at uri as the flags select it. Given a time, it
+// tells people which version that is.
+func (f *atFlags) snapshot(ctx context.Context, a *app, uri string) (*deltalog.Snapshot, error) {
+	at, err := f.resolve(a)
+	if err != nil {
+		return nil, err
+	}
+	table, err := a.openTable(ctx, uri)
+	if err != nil {
+		return nil, err
+	}
+	snap, err := table.Snapshot(ctx, at, nil)
+	if err != nil || !f.cmd.Flags().Changed(f.names[1]) || !a.forPeople() {
+		return snap, err
+	}
+	committed, err := snap.Timestamp(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.notef("version %d, committed %s", snap.Version(), a.formatTime(committed))
+	return snap, nil
 }

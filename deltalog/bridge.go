@@ -1,0 +1,20 @@
+package deltalog
+
+import (
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/replay"
+)
+
+func init() {
+	bridge.State = func(snapshot any) *replay.State { return snapshot.(*Snapshot).state }
+	bridge.TableOf = func(table any) bridge.Table {
+		t := table.(*Table)
+		return bridge.Table{
+			Logger: t.opts.Logger, Clock: t.opts.Clock, Latest: t.latestState, Remember: t.remember,
+			Progress: func(stage string, done, total int64) {
+				t.opts.Progress(Progress{Stage: stage, Done: done, Total: total})
+			},
+			Snapshot: func(state *replay.State) any { return t.snapshotOf(state) },
+		}
+	}
+}

@@ -1,0 +1,28 @@
+package deltalog
+
+import (
+	"strings"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/stats"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// filter is a predicate bound to a table. The zero filter keeps everything.
+type filter struct {
+	predicate *expr.Expr
+	pruner    *stats.Pruner
+	location  *time.Location
+}
+
+func newFilter(def *tabledef.Def, where string, args []any, location *time.Location) (filter, error) {
+	if strings.TrimSpace(where) == "" && len(args) == 0 {
+		return filter{}, nil
+	}
+	predicate, err := expr.BindPredicate(where, def.Schema, &expr.Options{Args: args, Location: location})
+	if err != nil {
+		return filter{}, err
+	}
+	return filter{predicate: predicate, pruner: stats.NewPruner(def, predicate), location: location}, nil
+}

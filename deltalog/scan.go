@@ -1,0 +1,164 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// ScanOptions configures [Snapshot.Scan].
+type ScanOptions struct {
+	// Columns names the top-level columns to read, in any case. Nil means all
+	// of them. An empty list means none, for batches that only count rows.
+	Columns []string
+	// Where is a predicate in Spark SQL, such as "day = ? AND total > 100".
+	// Exactly the rows for which it is true are read.
+	Where string
+	// Args gives the value of each ? in Where.
+	Args []any
+	// Location is the zone of times in Where that have none. The default is UTC.
+	Location *time.Location
+	// Limit is the most rows to read. 0 means no limit.
+	Limit int64
+	// BatchRows is the most rows in a batch. 0 picks a size.
+	BatchRows int
+	// MemoryBudget is roughly how many bytes may be read ahead. 0 picks a size.
+	MemoryBudget int64
+	// Allocator holds the batches' memory. By default that is reused from
+	// batch to batch.
+	Allocator memory.Allocator
+
+	_ struct{}
+}
+
+// Scan is a plan for reading rows. It can be run any number of times, and
+// concurrently.
+type Scan struct {
+	table   *Table
+	def     *tabledef.Def
+	version int64
+	filter  filter
+	read    datafile.ReadOptions
+	reader  *datafile.Reader
+	limit   int64
+	sources func(context.Context) iter.Seq2[datafile.Source, error]
+	// missing words the error for a file that is gone.
+	missing func(ctx context.Context, path string) error
+}
+
+// Scan plans a read of the snapshot's rows. It checks the options against the
+// schema, and reads nothing yet.
+func (s *Snapshot) Scan(_ context.Context, opts *ScanOptions) (*Scan, error) {
+	if s.pastRetention != nil {
+		return nil, s.pastRetention
+	}
+	scan, err := newScan(s.table, s.state.Def, s.Version(), orZero(opts))
+	if err != nil {
+		return nil, err
+	}
+	scan.missing = s.missingFile
+	scan.sources = func(ctx context.Context) iter.Seq2[datafile.Source, error] {
+		return func(yield func(datafile.Source, error) bool) {
+			for add, err := range s.state.Files(ctx, replay.FileOptions{Pruner: scan.filter.pruner, Brief: true}) {
+				if err != nil {
+					yield(datafile.Source{}, err)
+					return
+				}
+				if !yield(datafile.SourceOf(add), nil) {
+					return
+				}
+			}
+		}
+	}
+	return scan, nil
+}
+
+// newScan returns a scan that still lacks its sources.
+func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Scan, error) {
+	if o.Limit < 0 || o.BatchRows < 0 || o.MemoryBudget < 0 {
+		return nil, errs.New(errs.ErrInvalidArgument, "a scan's limit, batch size and memory budget cannot be negative")
+	}
+	filter, err := newFilter(def, o.Where, o.Args, o.Location)
+	if err != nil {
+		return nil, err
+	}
+	scan := &Scan{table: table, def: def, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
+		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator,
+	}}
+	return scan.withColumns(slices.Clone(o.Columns))
+}
+
+// withColumns returns a scan like s, of other columns.
+func (s *Scan) withColumns(columns []string) (*Scan, error) {
+	scan := *s
+	scan.read.Columns = columns
+	var err error
+	if scan.reader, err = datafile.NewReader(s.table.store, s.def, scan.read); err != nil {
+		return nil, err
+	}
+	return &scan, nil
+}
+
+// Schema returns the schema of the scan's batches.
+//
+// Integers, floats, booleans, strings, binaries, lists, maps and structs are
+// the plain Arrow types. A decimal is decimal128, a date is date32, a timestamp
+// is microseconds in UTC (in no zone for timestamp_ntz), void is the null type,
+// and a variant is Arrow's variant extension type, never shredded.
+func (s *Scan) Schema() *arrow.Schema { return s.reader.Schema() }
+
+// Batches yields the rows, reading files in parallel. Each file's rows keep
+// their order; the order of files is not defined.
+//
+// A batch is released when the loop body returns, and its memory may then be
+// reused. To keep it, or a string from it, call Retain, and later Release.
+func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
+	batches := func(yield func(arrow.RecordBatch, error) bool) {
+		left := s.limit
+		for batch, err := range s.reader.ReadAll(ctx, s.sources(ctx)) {
+			if err != nil {
+				if missing, ok := errors.AsType[*datafile.MissingError](err); ok {
+					err = s.missing(ctx, missing.Path)
+				}
+				yield(nil, err)
+				return
+			}
+			if s.limit > 0 && batch.NumRows() >= left {
+				last := batch.NewSlice(0, left)
+				defer last.Release()
+				yield(last, nil)
+				return
+			}
+			if left -= batch.NumRows(); !yield(batch.RecordBatch, nil) {
+				return
+			}
+		}
+	}
+	return counted(batches, s.table.opts.Progress, "reading rows", arrow.RecordBatch.NumRows)
+}
+
+// missingFile tells damage to the table from the expected loss of an old version.
+func (s *Snapshot) missingFile(ctx context.Context, path string) error {
+	if s.name != "" {
+		return errs.WithHint(errs.New(errs.ErrUnavailable,
+			"snapshot %s cannot be read: its file %s is gone; another engine's vacuum may have deleted it", s.name, path),
+			"list what is missing with: deltactl verify %s --snapshot %s", s.table.URL(), s.name)
+	}
+	if latest, err := s.table.latestState(ctx); err == nil && latest.Version != s.Version() {
+		return errs.WithHint(errs.New(errs.ErrUnavailable,
+			"version %d can no longer be read: its file %s is gone, most likely vacuumed", s.Version(), path),
+			"read a later version; the latest is %d", latest.Version)
+	}
+	return errs.WithHint(errs.New(errs.ErrCorrupt, "file %s of the latest version, %d, is missing", path, s.Version()),
+		"find the newest version that is whole with: deltactl verify %s", s.table.URL())
+}

@@ -1,0 +1,172 @@
+package deltalog
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/timeline"
+)
+
+// Snapshot is a table at one version. It never changes, and is safe for
+// concurrent use. It holds the version's protocol and metadata; files and rows
+// are streamed from the store each time that they are asked for.
+type Snapshot struct {
+	table *Table
+	state *replay.State
+	// latest is the latest version when the snapshot was taken, if that is known.
+	latest *replay.State
+	// timestamp is the version's time, if it is known already.
+	timestamp time.Time
+	// name is set if this is a named snapshot.
+	name string
+	// pastRetention is why rows may not be read, or nil.
+	pastRetention error
+}
+
+// SnapshotOptions configures [Table.Snapshot].
+type SnapshotOptions struct {
+	// IgnoreRetention lets [AsOf] read the rows of a version that was replaced
+	// longer ago than the table's delta.deletedFileRetentionDuration. Without
+	// it, scanning such a snapshot is [ErrUnavailable], as in Spark, because a
+	// vacuum may delete its files at any moment.
+	IgnoreRetention bool
+
+	_ struct{}
+}
+
+// Snapshot returns the table as at selects it.
+func (t *Table) Snapshot(ctx context.Context, at At, opts *SnapshotOptions) (*Snapshot, error) {
+	switch at.kind {
+	case atVersion:
+		if err := checkVersion(at.version); err != nil {
+			return nil, err
+		}
+		state, err := replay.Load(ctx, t.store, at.version)
+		if err != nil {
+			return nil, err
+		}
+		return t.snapshotOf(state), nil
+	case atTime:
+		return t.snapshotAsOf(ctx, at.time, orZero(opts))
+	case atName:
+		return t.namedSnapshot(ctx, at.name)
+	}
+	state, err := t.latestState(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{table: t, state: state, latest: state}, nil
+}
+
+func checkVersion(version int64) error {
+	if version < 0 {
+		return errs.New(errs.ErrInvalidArgument, "there is no version %d: versions count from 0", version)
+	}
+	return nil
+}
+
+func (t *Table) snapshotOf(state *replay.State) *Snapshot { return &Snapshot{table: t, state: state} }
+
+// Table returns the table that the snapshot is of.
+func (s *Snapshot) Table() *Table { return s.table }
+
+// Version returns the snapshot's version.
+func (s *Snapshot) Version() int64 { return s.state.Version }
+
+// Protocol returns a copy of the table's protocol.
+func (s *Snapshot) Protocol() *actions.Protocol { return s.state.Def.Protocol.Clone() }
+
+// Metadata returns a copy of the table's id, partitioning and properties.
+func (s *Snapshot) Metadata() *actions.Metadata { return s.state.Def.Metadata.Clone() }
+
+// Schema returns a copy of the table's schema.
+func (s *Snapshot) Schema() *actions.StructType { return s.state.Def.Schema.Clone() }
+
+// Timestamp returns the time of the version's commit: the one that the table's
+// history shows, and that [AsOf] turns back into this version. If only a
+// checkpoint is left of the version, the error is [ErrUnavailable].
+func (s *Snapshot) Timestamp(ctx context.Context) (time.Time, error) {
+	if !s.timestamp.IsZero() {
+		return s.timestamp, nil
+	}
+	latest, err := s.latestState(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return timeline.CommitTime(ctx, s.table.store, latest.Segment, latest.Def, s.Version())
+}
+
+func (s *Snapshot) latestState(ctx context.Context) (*replay.State, error) {
+	if s.latest != nil {
+		return s.latest, nil
+	}
+	return s.table.latestState(ctx)
+}
+
+// Totals sums up the live files of a version.
+type Totals struct {
+	Files, Bytes int64
+	// Rows leaves out deleted rows. It is 0 unless RowsKnown, which takes a
+	// count in the statistics of every file.
+	Rows      int64
+	RowsKnown bool
+
+	_ struct{}
+}
+
+// Totals returns the size of the table. It reads no data file, and where the
+// version has a checksum file it need not replay the log either.
+func (s *Snapshot) Totals(ctx context.Context) (Totals, error) {
+	t, err := s.state.Totals(ctx)
+	if err != nil {
+		return Totals{}, err
+	}
+	totals := Totals{Files: t.Files, Bytes: t.Bytes, RowsKnown: t.RowsKnown}
+	if t.RowsKnown {
+		totals.Rows = t.Rows
+	}
+	return totals, nil
+}
+
+// FilesOptions configures [Snapshot.Files] and [Snapshot.CountFiles].
+type FilesOptions struct {
+	// Where, Args and Location are as in [ScanOptions]. Partitions are pruned
+	// exactly; any other file is left out only if its statistics prove that no
+	// row of it matches.
+	Where    string
+	Args     []any
+	Location *time.Location
+	// Stats fills in each file's statistics, which are most of a log's bytes.
+	Stats bool
+
+	_ struct{}
+}
+
+// Files yields the live data files, in no particular order. The caller may keep
+// them but must not change them. Memory follows the number of commits since the
+// last checkpoint, not the number of files.
+func (s *Snapshot) Files(ctx context.Context, opts *FilesOptions) iter.Seq2[*actions.Add, error] {
+	o := orZero(opts)
+	filter, err := newFilter(s.state.Def, o.Where, o.Args, o.Location)
+	if err != nil {
+		return failed[*actions.Add](err)
+	}
+	files := s.state.Files(ctx, replay.FileOptions{Pruner: filter.pruner, Stats: o.Stats})
+	return counted(files, s.table.opts.Progress, "listing files", func(*actions.Add) int64 { return 1 })
+}
+
+// CountFiles returns the number and total size of the files that [Snapshot.Files]
+// would yield. Unlike [Snapshot.Totals] it always replays the log.
+func (s *Snapshot) CountFiles(ctx context.Context, opts *FilesOptions) (files, bytes int64, err error) {
+	o := orZero(opts)
+	filter, err := newFilter(s.state.Def, o.Where, o.Args, o.Location)
+	if err != nil {
+		return 0, 0, err
+	}
+	totals, err := s.state.Count(ctx, filter.pruner)
+	return totals.Files, totals.Bytes, err
+}
