@@ -68,7 +68,7 @@ func TestOnlyWideningTypeChangesAreRead(t *testing.T) {
 		"byte long": true, "integer double": true, "float double": true, "date timestamp_ntz": true, "void string": true,
 		"decimal(5,2) decimal(7,4)": true, "integer decimal(11,1)": true, "long decimal(20,0)": true,
 		"long double": false, "long integer": false, "date timestamp": false, "integer string": false,
-		"decimal(5,2) decimal(6,4)": false, "byte decimal(9,0)": false, "long decimal(20,1)": false, "what long": false,
+		"decimal(5,2) decimal(6,4)": false, "byte decimal(4,1)": true, "byte decimal(4,2)": false, "long decimal(20,2)": false, "what long": false,
 	} {
 		from, to, _ := strings.Cut(change, " ")
 		_, err := New(protocol(1, 2, "", ""), oneColumn(`"delta.typeChanges":[{"fromType":"`+from+`","toType":"`+to+`"}]`, nil))

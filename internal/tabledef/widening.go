@@ -36,6 +36,17 @@ func CanWiden(from, to actions.DataType) bool {
 	return integerRank(from) > 0 && integerRank(from) < integerRank(to)
 }
 
+// canRead reports whether values of one type can be read as another. That goes
+// beyond CanWiden: early writers widened an integer to any decimal that holds it.
+func canRead(from, to actions.DataType) bool {
+	if target, ok := to.(actions.Decimal); ok && integerRank(from) > 0 {
+		digits := [...]int{1: 3, 2: 5, 3: 10, 4: 19}
+		return target.Precision-target.Scale >= digits[integerRank(from)]
+	}
+	// A change between char, varchar and string leaves the type as it was.
+	return from.String() == to.String() || CanWiden(from, to)
+}
+
 func integerRank(t actions.DataType) int {
 	switch t {
 	case actions.Byte:
@@ -60,8 +71,7 @@ func checkTypeChanges(path []string, f *actions.Field) error {
 		toName, _ := change["toType"].(string)
 		from, fromErr := actions.ParseType(fromName)
 		to, toErr := actions.ParseType(toName)
-		// A change between char, varchar and string leaves the type as it was.
-		if fromErr != nil || toErr != nil || from.String() != to.String() && !CanWiden(from, to) {
+		if fromErr != nil || toErr != nil || !canRead(from, to) {
 			return errs.Unsupported(FeatureTypeWidening, "column %s changed from %q to %q, which is not a supported widening",
 				strings.Join(path, "."), fromName, toName)
 		}
