@@ -178,33 +178,38 @@ type partition struct {
 // builds and tests each distinct map once.
 type partitionField struct {
 	mapField
-	match  func(actions.PartitionValues) (bool, error)
-	byWord map[uint64]*partition // the usual case: one column, dictionary-encoded
-	byText map[string]*partition
+	match func(actions.PartitionValues) (bool, error)
+	cache map[string]*partition
+	// recent is a quicker way into cache for the usual case: one column, whose
+	// name and value are dictionary codes.
+	recent [1 << 10]struct {
+		word      uint64
+		partition *partition
+	}
 }
 
 const maxCachedPartitions = 1 << 14
 
 func openPartitions(g *pqleaf.Group, node *pqleaf.Node, match func(actions.PartitionValues) (bool, error)) *partitionField {
-	return &partitionField{mapField: openMap(g, node), match: match, byWord: map[uint64]*partition{}, byText: map[string]*partition{}}
+	return &partitionField{mapField: openMap(g, node), match: match, cache: map[string]*partition{}}
 }
 
 func (f *partitionField) at(row int) *partition {
-	f.read(row)
-	if len(f.entries) == 8 {
-		word := binary.LittleEndian.Uint64(f.entries)
-		if p := f.byWord[word]; p != nil {
-			return p
-		}
-		return remember(f.byWord, word, f.test())
+	if f.read(row); len(f.entries) != 8 {
+		return f.lookUp()
 	}
-	if p := f.byText[string(f.entries)]; p != nil {
-		return p
+	word := binary.LittleEndian.Uint64(f.entries)
+	slot := &f.recent[word>>32%uint64(len(f.recent))]
+	if slot.partition == nil || slot.word != word {
+		slot.word, slot.partition = word, f.lookUp()
 	}
-	return remember(f.byText, string(f.entries), f.test())
+	return slot.partition
 }
 
-func (f *partitionField) test() *partition {
+func (f *partitionField) lookUp() *partition {
+	if p := f.cache[string(f.entries)]; p != nil {
+		return p
+	}
 	p := &partition{values: f.build(), keep: true}
 	if p.values == nil {
 		p.values = actions.PartitionValues{}
@@ -212,13 +217,9 @@ func (f *partitionField) test() *partition {
 	if f.match != nil {
 		p.keep, p.err = f.match(p.values)
 	}
-	return p
-}
-
-func remember[K comparable](cache map[K]*partition, key K, p *partition) *partition {
-	if len(cache) >= maxCachedPartitions {
-		clear(cache)
+	if len(f.cache) >= maxCachedPartitions {
+		clear(f.cache)
 	}
-	cache[key] = p
+	f.cache[string(f.entries)] = p
 	return p
 }

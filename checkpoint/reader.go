@@ -61,30 +61,21 @@ func Open(ctx context.Context, store *logstore.Store, files ...logstore.Object) 
 	if err != nil {
 		return nil, err
 	}
-	var protocols, metadata int
 	for _, action := range all {
 		switch a := action.(type) {
 		case *actions.Add, *actions.Remove:
 			r.inline = append(r.inline, a)
+			continue
+		case *actions.CommitInfo, *actions.CDC, *actions.Unknown:
+			continue
 		case *actions.Sidecar:
 			// Whatever the path says, the protocol allows only this folder.
 			name := path.Base(actions.DecodePath(a.Path))
 			r.sidecars = append(r.sidecars, logstore.Object{Key: sidecarDir + name, Size: a.SizeInBytes})
 		case *actions.CheckpointMetadata:
 			r.tags = a.Tags
-		case *actions.Protocol:
-			protocols++
-		case *actions.Metadata:
-			metadata++
 		}
-		switch action.(type) {
-		case *actions.Add, *actions.Remove, *actions.CommitInfo, *actions.CDC, *actions.Unknown:
-		default:
-			r.header = append(r.header, action)
-		}
-	}
-	if protocols == 0 || metadata == 0 {
-		return nil, errs.New(errs.ErrCorrupt, "%s is damaged: it has %d protocol and %d metadata actions", r.name, protocols, metadata)
+		r.header = append(r.header, action)
 	}
 	return r, nil
 }

@@ -82,6 +82,27 @@ func indexCommit(name string, data []byte) (*commit, error) {
 	return c, nil
 }
 
+// isReconciled reports whether no action overrides another, so that their order
+// does not matter. A compacted file must be so, as its order means nothing.
+func (c *commit) isReconciled() bool {
+	files := newKeySet(len(c.files))
+	for i := range c.files {
+		files.add(c.key(&c.files[i]))
+	}
+	others := map[[2]string]bool{}
+	for _, action := range c.others {
+		id := [2]string{actions.Name(action)}
+		switch a := action.(type) {
+		case *actions.SetTransaction:
+			id[1] = a.AppID
+		case *actions.DomainMetadata:
+			id[1] = a.Domain
+		}
+		others[id] = true
+	}
+	return files.len() == len(c.files) && len(others) == len(c.others)
+}
+
 func orUnknown(rows int64, known bool) int64 {
 	if !known {
 		return -1

@@ -49,6 +49,22 @@ func (h *header) def(version int64) (*tabledef.Def, error) {
 	return tabledef.New(h.protocol, h.metadata)
 }
 
+// checkHeader refuses a checkpoint without a protocol or metadata. It is intact,
+// so its writer disagreed with the log about the table: as in Spark, that is
+// reported rather than worked around.
+func checkHeader(name string, list []actions.Action) error {
+	h := newHeader()
+	h.apply(list)
+	missing := "protocol"
+	if h.protocol != nil {
+		if missing = "metaData"; h.metadata != nil {
+			return nil
+		}
+	}
+	err := errs.New(errs.ErrCorrupt, "%s has no %s action", name, missing)
+	return errs.WithHint(err, "if the log still has an older checkpoint or version 0, move this checkpoint away")
+}
+
 // readHeader replays the header.
 func (s *State) readHeader(ctx context.Context) (*header, error) {
 	return s.header.Get(func() (*header, error) {

@@ -102,10 +102,11 @@ func (s *State) loadCommits(ctx context.Context, sources []*source) ([]*commit, 
 
 func (c *source) load(ctx context.Context, store *logstore.Store) (*commit, error) {
 	loaded, err := readCommit(ctx, store, c.file, c.keep)
-	if c.covered == nil || errs.Kind(err) == nil {
+	if c.covered == nil || err == nil && loaded.isReconciled() || err != nil && errs.Kind(err) == nil {
 		return loaded, err
 	}
-	// A compacted file is only a shortcut. Its commits in a row mean the same.
+	// A compacted file is only a shortcut, and this one is faulty. Its commits
+	// in a row mean what it should.
 	var data []byte
 	for _, f := range c.covered {
 		one, err := readCommit(ctx, store, f, true)

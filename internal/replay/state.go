@@ -187,9 +187,13 @@ func (s *State) load(ctx context.Context) (commits []*commit, reader *checkpoint
 				for i, f := range s.Segment.Checkpoint.Files {
 					files[i] = f.Object
 				}
-				return checkpoint.Open(ctx, s.Store, files...)
+				reader, err := checkpoint.Open(ctx, s.Store, files...)
+				if err != nil {
+					return nil, blameCheckpoint(err)
+				}
+				return reader, checkHeader(files[0].Key, reader.Header())
 			})
-			return blameCheckpoint(err)
+			return err
 		})
 	}
 	commits, err = s.loadCommits(ctx, s.sources)

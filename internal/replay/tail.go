@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/checkpoint"
 )
 
@@ -50,42 +49,4 @@ func reconcile(commits []*commit) *tail {
 		slices.Reverse(t.removes[i])
 	}
 	return t
-}
-
-// keySet is a set of logical files. Most have no deletion vector, and a map is
-// quickest on a lone string.
-type keySet struct {
-	plain   map[string]struct{}
-	vectors map[actions.FileKey]struct{}
-}
-
-func newKeySet(size int) *keySet {
-	return &keySet{plain: make(map[string]struct{}, size), vectors: map[actions.FileKey]struct{}{}}
-}
-
-func (s *keySet) len() int { return len(s.plain) + len(s.vectors) }
-
-// add reports whether key is new.
-func (s *keySet) add(key actions.FileKey) bool {
-	before := s.len()
-	if key.DeletionVector == "" {
-		s.plain[key.Path] = struct{}{}
-	} else {
-		s.vectors[key] = struct{}{}
-	}
-	return s.len() > before
-}
-
-func (s *keySet) has(key actions.FileKey) (found bool) {
-	if key.DeletionVector == "" {
-		_, found = s.plain[key.Path]
-	} else {
-		_, found = s.vectors[key]
-	}
-	return found
-}
-
-// hasLogged is has for a path as logged, in the form of checkpoint.ScanOptions.Skip.
-func (s *keySet) hasLogged(path []byte, vector *actions.DeletionVector) bool {
-	return s.len() > 0 && s.has(actions.FileKey{Path: actions.CanonicalPath(view(path)), DeletionVector: vector.ID()})
 }
