@@ -131,7 +131,7 @@ func TestMissingTimestampMattersOnlyBesideTheAnswer(t *testing.T) {
 	store.PutAt(logfile.CommitKey(4), []byte(`{"commitInfo":{}}`), time.Now())
 	for millis, damaged := range map[int64]bool{1500: false, 3500: true, 4500: true, 5000: false} {
 		_, err := locate(t, store.Store, def, millis, Options{})
-		if damaged != (err != nil) || damaged && !(errors.Is(err, errs.ErrCorrupt) && strings.Contains(err.Error(), logfile.CommitKey(4))) {
+		if damaged != (err != nil) || damaged && (!errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), logfile.CommitKey(4))) {
 			t.Errorf("time %d: got %v", millis, err)
 		}
 	}
