@@ -16,7 +16,12 @@ func (t *Table) snapshotAsOf(ctx context.Context, when time.Time, opts SnapshotO
 	var latest *replay.State
 	found, err := timeline.Locate(ctx, t.store, when, timeline.Options{AllowLatest: true},
 		func(segment *logfile.Segment) (def *tabledef.Def, err error) {
-			if latest, err = replay.Open(ctx, t.store, segment); err != nil {
+			if known := t.newest.Load(); known != nil {
+				latest, err = known.Reopen(ctx, segment)
+			} else {
+				latest, err = replay.Open(ctx, t.store, segment)
+			}
+			if err != nil {
 				return nil, err
 			}
 			return latest.Def, nil
@@ -38,7 +43,7 @@ func (t *Table) snapshotAsOf(ctx context.Context, when time.Time, opts SnapshotO
 	if err != nil {
 		return nil, err
 	}
-	if snap.state, err = replay.Open(ctx, t.store, segment); err != nil {
+	if snap.state, err = latest.Reopen(ctx, segment); err != nil {
 		return nil, err
 	}
 	if !opts.IgnoreRetention {
