@@ -1,0 +1,370 @@
+package write
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/commit"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// rules is what a table's definition asks of new rows, ready to be applied.
+type rules struct {
+	def     *tabledef.Def
+	mem     memory.Allocator
+	schema  *arrow.Schema
+	columns []columnRules
+	checks  []check
+}
+
+type columnRules struct {
+	generated *expr.Expr
+	identity  *identity
+	lengths   actions.DataType // see lengthLimits
+}
+
+// check is a predicate that must be true of every row.
+type check struct {
+	what      string
+	predicate *expr.Expr
+}
+
+// compileRules binds the table's expressions. within, if not nil, is one more
+// predicate that rows must satisfy. Defaults are bound only when a batch needs them.
+func compileRules(def *tabledef.Def, mem memory.Allocator, within *expr.Expr) (*rules, error) {
+	r := &rules{def: def, mem: mem, schema: columnar.ArrowSchema(def.Schema), columns: make([]columnRules, len(def.Schema.Fields))}
+	for i, f := range def.Schema.Fields {
+		c := &r.columns[i]
+		var err error
+		if text, ok := f.MetadataString(commit.KeyGeneration); ok {
+			if c.generated, err = expr.Bind(text, def.Schema, nil); err != nil {
+				return nil, errExpression(tabledef.FeatureGeneratedColumns, "the generated column "+f.Name, text, err)
+			}
+		}
+		if c.identity, err = identityOf(f); err != nil {
+			return nil, err
+		}
+		if c.lengths, err = lengthLimits(f); err != nil {
+			return nil, err
+		}
+	}
+	if err := tabledef.WalkFields(def.Schema, r.addInvariant); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(def.Metadata.Configuration)) {
+		if name, ok := constraintName(key); ok {
+			if err := r.addCheck(tabledef.FeatureCheckConstraints, "the constraint "+name, def.Metadata.Configuration[key]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if within != nil {
+		r.checks = append(r.checks, check{"the predicate of the rows being replaced", within})
+	}
+	return r, nil
+}
+
+func constraintName(property string) (string, bool) {
+	return strings.CutPrefix(strings.ToLower(property), commit.ConstraintPrefix)
+}
+
+func (r *rules) addInvariant(path []string, f *actions.Field) error {
+	if f.Metadata[commit.KeyInvariants] == nil {
+		return nil
+	}
+	what := "the invariant of column " + strings.Join(path, ".")
+	text, _ := f.MetadataString(commit.KeyInvariants)
+	var stored struct {
+		Expression struct {
+			Expression string `json:"expression"`
+		} `json:"expression"`
+	}
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return errExpression(tabledef.FeatureInvariants, what, text, err)
+	}
+	return r.addCheck(tabledef.FeatureInvariants, what, stored.Expression.Expression)
+}
+
+func (r *rules) addCheck(feature, what, text string) error {
+	predicate, err := expr.BindPredicate(text, r.def.Schema, nil)
+	if err != nil {
+		return errExpression(feature, what, text, err)
+	}
+	r.checks = append(r.checks, check{what, predicate})
+	return nil
+}
+
+func errExpression(feature, what, text string, cause error) error {
+	return errs.WithHint(errs.Unsupported(feature, "%s (%s) cannot be evaluated: %v", what, text, cause),
+		"write these rows with an engine that can evaluate it")
+}
+
+// restrictive reports whether a row of the right types can break any rule.
+func (r *rules) restrictive() bool {
+	return len(r.checks) > 0 || forbidsNulls(r.def.Schema) ||
+		slices.ContainsFunc(r.columns, func(c columnRules) bool { return c != columnRules{} })
+}
+
+// RowError reports a row that a table cannot take. Its kind is ErrInvalidData.
+type RowError struct {
+	// Row is the row's position among those given in the call, from 0.
+	Row int
+	// Column is the top-level column at fault, or "" if a constraint is broken.
+	Column string
+	// Err says what is wrong.
+	Err error
+
+	_ struct{}
+}
+
+func (e *RowError) Error() string {
+	if e.Column == "" {
+		return e.Err.Error()
+	}
+	return fmt.Sprintf("column %s: %v", e.Column, e.Err)
+}
+
+// Unwrap returns e.Err.
+func (e *RowError) Unwrap() error { return e.Err }
+
+func rowError(row int, column, format string, args ...any) error {
+	return &RowError{Row: row, Column: column, Err: errs.New(errs.ErrInvalidData, format, args...)}
+}
+
+// conform returns rec in the canonical form of the whole schema, or the first
+// rule that it breaks. For updated rows, identity values are taken as they are.
+func (r *rules) conform(rec arrow.RecordBatch, updated bool) (arrow.RecordBatch, error) {
+	fields, rows := r.def.Schema.Fields, int(rec.NumRows())
+	columns := make([]arrow.Array, len(fields))
+	defer releaseAll(columns)
+	for i, given := range rec.Schema().Fields() {
+		j := r.def.Schema.Index(given.Name)
+		if j < 0 {
+			return nil, errs.WithHint(errs.New(errs.ErrInvalidData, "the table has no column %q; it has %s", given.Name, strings.Join(r.def.Schema.Names(), ", ")),
+				"add the column first, or merge the schemas (--merge-schema)")
+		}
+		if columns[j] != nil {
+			return nil, errs.New(errs.ErrInvalidData, "the column %s is given twice", fields[j].Name)
+		}
+		var err error
+		if columns[j], err = r.cast(rec.Column(i), j); err != nil {
+			return nil, err
+		}
+	}
+	omitted := make([]bool, len(fields))
+	for j, given := range columns {
+		omitted[j] = given == nil
+		var err error
+		switch id := r.columns[j].identity; {
+		case id != nil && !updated:
+			if columns[j], err = id.fill(r.mem, fields[j].Name, given, rows); given != nil {
+				given.Release()
+			}
+		case given == nil:
+			columns[j], err = r.defaultColumn(j, rec)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := r.generate(columns, omitted, rows); err != nil {
+		return nil, err
+	}
+	whole := array.NewRecordBatch(r.schema, columns, int64(rows))
+	if err := r.check(whole); err != nil {
+		whole.Release()
+		return nil, err
+	}
+	return whole, nil
+}
+
+func (r *rules) cast(arr arrow.Array, column int) (arrow.Array, error) {
+	field := r.schema.Field(column)
+	out, err := columnar.Cast(r.mem, arr, field.Type)
+	if bad, ok := errors.AsType[*columnar.CastError](err); ok {
+		return nil, &RowError{Row: bad.Row, Column: field.Name, Err: err}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %s: %w", field.Name, err)
+	}
+	return out, nil
+}
+
+// evaluate computes a column from an expression.
+func (r *rules) evaluate(e *expr.Expr, rec arrow.RecordBatch, column int) (arrow.Array, error) {
+	values, err := e.Eval(r.mem, rec)
+	if err != nil {
+		return nil, errs.New(errs.ErrInvalidData, "column %s: %s: %w", r.schema.Field(column).Name, e, err)
+	}
+	defer values.Release()
+	return r.cast(values, column)
+}
+
+func (r *rules) defaultColumn(column int, rec arrow.RecordBatch) (arrow.Array, error) {
+	e, err := bindDefault(r.def.Schema.Fields[column])
+	switch {
+	case err != nil:
+		return nil, err
+	case e == nil:
+		return columnar.Nulls(r.mem, r.schema.Field(column).Type, int(rec.NumRows())), nil
+	}
+	return r.evaluate(e, rec, column)
+}
+
+// bindDefault returns a column's default, cast as Spark would, or nil.
+func bindDefault(f actions.Field) (*expr.Expr, error) {
+	text, ok := f.MetadataString(commit.KeyDefault)
+	if !ok || strings.EqualFold(strings.TrimSpace(text), "null") {
+		return nil, nil
+	}
+	e, err := expr.Bind(text, &actions.StructType{}, nil)
+	if err != nil {
+		return nil, errExpression(tabledef.FeatureColumnDefaults, "the default of column "+f.Name, text, err)
+	}
+	return e, nil
+}
+
+// generate computes the omitted generated columns, and verifies the others.
+// A generated column cannot refer to another, so their order does not matter.
+func (r *rules) generate(columns []arrow.Array, omitted []bool, rows int) error {
+	if !slices.ContainsFunc(r.columns, func(c columnRules) bool { return c.generated != nil }) {
+		return nil
+	}
+	input := array.NewRecordBatch(r.schema, columns, int64(rows))
+	defer input.Release()
+	for j, c := range r.columns {
+		if c.generated == nil {
+			continue
+		}
+		computed, err := r.evaluate(c.generated, input, j)
+		if err != nil {
+			return err
+		}
+		if omitted[j] {
+			columns[j].Release()
+			columns[j] = computed
+			continue
+		}
+		if row := firstDifference(columns[j], computed); row >= 0 {
+			err = errs.WithHint(rowError(row, r.schema.Field(j).Name, "it is generated as %s, which gives %.100s, not %.100s",
+				c.generated, computed.ValueStr(row), columns[j].ValueStr(row)), "leave the column out to have it computed")
+		}
+		computed.Release()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstDifference returns the first row in which two columns differ, or -1.
+func firstDifference(a, b arrow.Array) int {
+	var x, y []byte
+	for row := range a.Len() {
+		if x, y = columnar.AppendKey(x[:0], a, row), columnar.AppendKey(y[:0], b, row); string(x) != string(y) {
+			return row
+		}
+	}
+	return -1
+}
+
+// check applies every rule but those of generated and identity columns.
+func (r *rules) check(rec arrow.RecordBatch) error {
+	for j, f := range r.def.Schema.Fields {
+		if err := checkColumn(rec.Column(j), f, r.columns[j].lengths, r.def.IsPartition(f.Name)); err != nil {
+			return err
+		}
+	}
+	if len(r.checks) == 0 {
+		return nil
+	}
+	stored, err := r.asStored(rec)
+	if err != nil {
+		return err
+	}
+	defer stored.Release()
+	for _, c := range r.checks {
+		if err := c.apply(r.mem, stored); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asStored returns rec as it will read back: an empty partition value is null.
+func (r *rules) asStored(rec arrow.RecordBatch) (arrow.RecordBatch, error) {
+	columns := slices.Clone(rec.Columns())
+	for j, f := range r.def.Schema.Fields {
+		if !r.def.IsPartition(f.Name) || firstEmpty(columns[j]) < 0 {
+			continue
+		}
+		values := columnar.Values(columns[j])
+		nulled, err := columnar.Build(r.mem, columns[j].DataType(), columns[j].Len(), func(row int) (columnar.Value, error) {
+			v := values(row)
+			return columnar.Value{Null: v.Text == "", Text: v.Text}, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		defer nulled.Release()
+		columns[j] = nulled
+	}
+	return array.NewRecordBatch(r.schema, columns, rec.NumRows()), nil
+}
+
+// checkStored applies every rule to rows that are in a file already, and so
+// cannot be given identity values.
+func (r *rules) checkStored(rec arrow.RecordBatch) error {
+	for j, c := range r.columns {
+		name := r.schema.Field(j).Name
+		if c.identity != nil && (!c.identity.explicit || rec.Column(j).NullN() > 0) {
+			return errs.New(errs.ErrInvalidData, "the values of the identity column %s must be generated by the transaction", name)
+		}
+	}
+	whole, err := r.conform(rec, true)
+	if err == nil {
+		whole.Release()
+	}
+	return err
+}
+
+func (c check) apply(mem memory.Allocator, rec arrow.RecordBatch) error {
+	holds, err := c.predicate.Matches(mem, rec)
+	if err != nil {
+		return errs.New(errs.ErrInvalidData, "%s (%s): %w", c.what, c.predicate, err)
+	}
+	defer holds.Release()
+	for row := range holds.Len() {
+		if holds.Value(row) {
+			continue
+		}
+		var values []string
+		for _, name := range c.predicate.Columns() {
+			if at := rec.Schema().FieldIndices(name); len(at) > 0 {
+				values = append(values, fmt.Sprintf("%s = %.100s", name, rec.Column(at[0]).ValueStr(row)))
+			}
+		}
+		return rowError(row, "", "%s (%s) does not hold for a row with %s", c.what, c.predicate, strings.Join(values, ", "))
+	}
+	return nil
+}
+
+func releaseAll(columns []arrow.Array) {
+	for _, column := range columns {
+		if column != nil {
+			column.Release()
+		}
+	}
+}
