@@ -68,7 +68,7 @@ func (t *Txn) catchUp(ctx context.Context, prev *replay.State, removed map[strin
 			return nil, err
 		}
 		for i, file := range window {
-			if prev, err = t.follow(ctx, prev, file, commits[i], removed); err != nil {
+			if prev, err = t.follow(prev, file, commits[i], removed); err != nil {
 				return nil, err
 			}
 		}
@@ -77,7 +77,7 @@ func (t *Txn) catchUp(ctx context.Context, prev *replay.State, removed map[strin
 }
 
 // follow checks one winning commit, and returns the state after it.
-func (t *Txn) follow(ctx context.Context, prev *replay.State, file logfile.File, list []actions.Action, removed map[string]bool) (*replay.State, error) {
+func (t *Txn) follow(prev *replay.State, file logfile.File, list []actions.Action, removed map[string]bool) (*replay.State, error) {
 	w := newWinner(file.Version, list)
 	if w.info.TxnID == t.id {
 		// The store said that the version was taken, and it was taken by us:
@@ -92,7 +92,7 @@ func (t *Txn) follow(ctx context.Context, prev *replay.State, file logfile.File,
 		return nil, err
 	}
 	if prev == nil {
-		return replay.Open(ctx, t.store, (*logfile.Segment)(nil).Append(file))
+		return replay.Create(t.store, file, list)
 	}
 	return prev.Apply(file, list)
 }

@@ -129,7 +129,7 @@ func (t *Txn) finish(ctx context.Context, prev *replay.State, list []actions.Act
 	}
 	var state *replay.State
 	if err == nil && prev == nil {
-		state, err = replay.Open(ctx, t.store, (*logfile.Segment)(nil).Append(file))
+		state, err = replay.Create(t.store, file, list)
 	} else if err == nil {
 		state, err = prev.Apply(file, list)
 	}

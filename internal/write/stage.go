@@ -85,8 +85,7 @@ func (t *Txn) withinText() (predicate, zone string) {
 	return t.within.String(), t.opts.Location.String()
 }
 
-// Def returns the definition that the files are written under.
-func (s Spec) Def() (*tabledef.Def, error) {
+func (s Spec) def() (*tabledef.Def, error) {
 	list, err := actions.Parse([]byte(s.Definition))
 	if err == nil && len(list) == 2 {
 		protocol, _ := list[0].(*actions.Protocol)
@@ -131,7 +130,7 @@ func NewStager(store *logstore.Store, spec Spec, opts *Options) (*Stager, error)
 	if store.URL() != spec.URL {
 		return nil, errs.New(errs.ErrInvalidArgument, "the write specification is for %s, not %s", spec.URL, store.URL())
 	}
-	def, err := spec.Def()
+	def, err := spec.def()
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +160,9 @@ func NewStager(store *logstore.Store, spec Spec, opts *Options) (*Stager, error)
 	s.writer, err = datafile.NewWriter(store, def, datafile.WriteOptions{TargetSize: spec.TargetSize, MemoryBudget: o.MemoryBudget, StatsColumns: spec.StatsColumns})
 	return s, err
 }
+
+// Def returns the definition that the files are written under.
+func (s *Stager) Def() *tabledef.Def { return s.rules.def }
 
 // Fail leaves the stager fit only to be aborted if err is not nil, and returns err.
 func (s *Stager) Fail(err error) error {
@@ -228,8 +230,7 @@ func (s *Stager) Abort(ctx context.Context) error {
 	return s.writer.Abort(ctx)
 }
 
-// Adds returns the staged files.
-func (s Staged) Adds() ([]*actions.Add, error) {
+func (s Staged) adds() ([]*actions.Add, error) {
 	list, err := actions.Parse([]byte(s.Files))
 	if err != nil {
 		return nil, errs.New(errs.ErrInvalidArgument, "the list of staged files is damaged: %w", err)
@@ -262,7 +263,7 @@ func (t *Txn) AddStaged(ctx context.Context, sets ...Staged) error {
 				return errs.WithHint(errs.New(errs.ErrConflict, "the files were staged under another schema, partitioning, constraint or predicate than the transaction has"),
 					"stage the rows again")
 			}
-			files, err := set.Adds()
+			files, err := set.adds()
 			if err != nil {
 				return err
 			}

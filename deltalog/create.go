@@ -1,0 +1,62 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/write"
+)
+
+// CreateOptions configures [Table.Create] and [Table.BeginCreate].
+type CreateOptions struct {
+	TxnOptions
+	// PartitionBy names the partition columns.
+	PartitionBy []string
+	// Properties are checked as by [Txn.SetProperties].
+	Properties map[string]string
+	// Name and Description are stored in the table's metadata.
+	Name, Description string
+	// Replace empties and redefines a table that exists already. Its history
+	// stays, so the old rows can still be read and restored.
+	Replace bool
+	// OrAppend turns the creation into an append if another writer has just
+	// created the table with the same schema, partitioning and properties.
+	OrAppend bool
+
+	_ struct{}
+}
+
+// BeginCreate starts the transaction that creates the table, to which rows can
+// be appended. If the location holds a table, or what is left of one's log, the
+// error is [ErrConflict].
+//
+// The table gets the lowest protocol that its schema and properties need.
+// Column mapping is switched on if a name needs it. Generated columns, identity
+// columns and defaults are declared in the fields' metadata, as in Delta's protocol.
+func (t *Table) BeginCreate(ctx context.Context, schema *actions.StructType, opts *CreateOptions) (*Txn, error) {
+	o := orZero(opts)
+	definition := write.Definition{Schema: schema, PartitionBy: o.PartitionBy, Properties: o.Properties, Name: o.Name, Description: o.Description}
+	options := t.writeOptions(&o.TxnOptions)
+	if o.Replace {
+		state, err := t.latestState(ctx)
+		if err == nil {
+			return t.txnOf(write.BeginReplace(ctx, state, definition, options))
+		}
+		if !errors.Is(err, errs.ErrNotFound) {
+			return nil, err
+		}
+	}
+	options.OrAppend = o.OrAppend && !o.Replace
+	return t.txnOf(write.BeginCreate(ctx, t.store, definition, options))
+}
+
+// Create makes an empty table, as [Table.BeginCreate] and a commit do.
+func (t *Table) Create(ctx context.Context, schema *actions.StructType, opts *CreateOptions) (*CommitResult, error) {
+	txn, err := t.BeginCreate(ctx, schema, opts)
+	if err != nil {
+		return nil, err
+	}
+	return txn.Commit(ctx)
+}
