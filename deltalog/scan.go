@@ -93,7 +93,7 @@ func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Sc
 		return nil, err
 	}
 	scan := &Scan{table: table, def: def, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
-		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator,
+		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator, Recycle: true,
 	}}
 	return scan.withColumns(slices.Clone(o.Columns))
 }
