@@ -1,0 +1,187 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// storedRows is an open Parquet or Arrow file.
+type storedRows struct {
+	schema  *arrow.Schema
+	batches iter.Seq2[arrow.RecordBatch, error]
+	close   func() error
+}
+
+// surveyBinary reads the schema of a Parquet or Arrow file.
+func (in *Input) surveyBinary(ctx context.Context, f *file, s *stream) error {
+	if s.compressed { // these formats are not read from front to back
+		plain, remove, err := spool(ctx, s)
+		if err != nil {
+			return readError(f.source, err)
+		}
+		in.onClose(remove)
+		*f.source = source{name: f.name, file: plain}
+	}
+	rows, err := f.openStored(ctx)
+	if err != nil {
+		return err
+	}
+	f.stored = rows.schema
+	return rows.close()
+}
+
+func (f *file) openStored(ctx context.Context) (rows storedRows, err error) {
+	r, err := f.openAt(ctx)
+	if err != nil {
+		return rows, err
+	}
+	if f.format == "arrow" {
+		rows, err = f.openArrow(r)
+	} else if in, openErr := datafile.OpenParquet(f.name, r, r.Size()); openErr != nil {
+		err = openErr
+	} else {
+		rows = storedRows{schema: in.Schema(), batches: in.Batches(ctx, nil)}
+	}
+	if rows.close = r.Close; err != nil {
+		_ = r.Close()
+	}
+	return rows, err
+}
+
+// guard runs a step that depends on the bytes of a file being sound.
+func (f *file) guard(step func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = errs.New(errs.ErrInvalidData, "%s cannot be decoded: %v", f.name, r)
+		}
+	}()
+	return step()
+}
+
+// maxArrowBuffer keeps a damaged length from exhausting memory.
+const maxArrowBuffer = 2 << 30
+
+type boundedAllocator struct{ memory.Allocator }
+
+func (a boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
+
+func (a boundedAllocator) Reallocate(size int, b []byte) []byte {
+	if size > maxArrowBuffer {
+		panic("a batch claims to be larger than 2 GiB")
+	}
+	return a.Allocator.Reallocate(size, b)
+}
+
+func (f *file) openArrow(r randomAccess) (rows storedRows, err error) {
+	var next func() (arrow.RecordBatch, error)
+	explain := func(err error) error {
+		if err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a file cut short
+			return err
+		}
+		return errs.New(errs.ErrInvalidData, "%s is not valid Arrow: %v", f.name, err)
+	}
+	err = f.guard(func() error {
+		mem := ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator()})
+		var magic [6]byte
+		if _, err := r.ReadAt(magic[:], 0); err == nil && string(magic[:]) == "ARROW1" {
+			in, err := ipc.NewFileReader(r, mem)
+			if err == nil {
+				rows.schema, next = in.Schema(), in.Read
+			}
+			return explain(err)
+		}
+		in, err := ipc.NewReader(r, mem)
+		if err == nil {
+			rows.schema, next = in.Schema(), in.Read
+		}
+		return explain(err)
+	})
+	rows.batches = func(yield func(arrow.RecordBatch, error) bool) {
+		for {
+			var rec arrow.RecordBatch
+			err := explain(f.guard(func() (err error) {
+				if rec, err = next(); err == nil {
+					err = array.ValidateRecordFull(rec)
+				}
+				return err
+			}))
+			if errors.Is(err, io.EOF) || !yield(rec, err) || err != nil {
+				return
+			}
+		}
+	}
+	return rows, err
+}
+
+// convertStored casts a batch, whose first row is the file's row number first, to the planned types.
+func (f *file) convertStored(rec arrow.RecordBatch, first int64) (b *Batch, err error) {
+	place := func(row int) string { return fmt.Sprintf("%s, row %d", f.name, first+int64(row)) }
+	var columns []arrow.Array
+	defer func() {
+		for _, col := range columns {
+			col.Release()
+		}
+	}()
+	err = f.guard(func() error {
+		for i, col := range rec.Columns() {
+			c := f.root.child(storedName(f.stored, i))
+			if c == nil {
+				continue
+			}
+			if f.opts.Round {
+				col = cutNanoseconds(col)
+			}
+			cast, err := columnar.Cast(memory.DefaultAllocator, col, c.arrow)
+			if bad, ok := errors.AsType[*columnar.CastError](err); ok {
+				p := c.problemf("%v", bad)
+				if t, ok := col.DataType().(*arrow.TimestampType); ok && t.Unit == arrow.Nanosecond && c.kind == toTimestamp {
+					p.hint = "Delta's timestamps end at microseconds; pass --round to drop further digits"
+				}
+				p.surprise = false
+				return p.at(place(bad.Row))
+			} else if err != nil {
+				return fmt.Errorf("%s, column %s: %w", f.name, c.name, err)
+			}
+			columns = append(columns, cast)
+		}
+		b = &Batch{RecordBatch: array.NewRecordBatch(f.batchSchema, columns, rec.NumRows()), place: place}
+		return nil
+	})
+	return b, err
+}
+
+func storedName(s *arrow.Schema, i int) string {
+	if name := cleanName(s.Field(i).Name); name != "" {
+		return name
+	}
+	return fmt.Sprintf("column_%d", i+1)
+}
+
+// cutNanoseconds returns a timestamp column in whole microseconds, and any other as it is.
+func cutNanoseconds(col arrow.Array) arrow.Array {
+	in, ok := col.(*array.Timestamp)
+	if !ok || in.DataType().(*arrow.TimestampType).Unit != arrow.Nanosecond {
+		return col
+	}
+	b := newBuilder(&column{kind: toTimestamp, arrow: columnar.TimestampType}, in.Len())
+	for i, nanos := range in.Values() {
+		if in.IsNull(i) {
+			b.appendNull()
+		} else {
+			b.appendInt(nanos.ToTime(arrow.Nanosecond).UnixMicro())
+		}
+	}
+	return array.MakeFromData(b.finish())
+}

@@ -1,0 +1,126 @@
+package ingest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// maxRecordBytes bounds a row, so that a quote left open cannot take all memory.
+const maxRecordBytes = 64 << 20
+
+// chunk is whole records of a text file, which can be parsed by themselves.
+type chunk struct {
+	data []byte
+	line int // of its first byte
+	last bool
+	// records are the start and end of each JSON record.
+	records [][2]int32
+}
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+func (c *chunk) release() { chunks.Put(c) }
+
+// place describes an offset for an error.
+func (c *chunk) place(f *file, offset int) string {
+	return fmt.Sprintf("%s, line %d", f.name, c.line+countLines(c.data[:offset]))
+}
+
+// countLines counts line ends of all three kinds.
+func countLines(data []byte) int {
+	n := bytes.Count(data, []byte{'\n'})
+	if returns := bytes.Count(data, []byte{'\r'}); returns > 0 {
+		n += returns - bytes.Count(data, []byte("\r\n"))
+	}
+	return n
+}
+
+// A splitter returns the length of the whole records at the start of c.data,
+// which is all of it if c.last. A problem comes with its offset.
+type splitter func(c *chunk) (int, *problem)
+
+// readChunks cuts r into chunks of about size bytes. The caller releases them.
+func readChunks(f *file, r io.Reader, line, size int, split splitter) iter.Seq2[*chunk, error] {
+	return func(yield func(*chunk, error) bool) {
+		var rest []byte
+		for {
+			c := chunks.Get().(*chunk)
+			want := max(size, 2*len(rest))
+			*c = chunk{data: append(slices.Grow(c.data[:0], want), rest...), line: line, records: c.records[:0]}
+			for len(c.data) < want && !c.last {
+				n, err := r.Read(c.data[len(c.data):want])
+				c.data, c.last = c.data[:len(c.data)+n], errors.Is(err, io.EOF)
+				if err != nil && !c.last {
+					yield(nil, readError(f.source, err))
+					return
+				}
+			}
+			end, p := split(c)
+			if p == nil && end == 0 && len(c.data) >= maxRecordBytes {
+				p = problemf("a row is longer than %d MiB", maxRecordBytes>>20).withHint("look for a quote or a bracket that is never closed")
+			}
+			if p != nil {
+				yield(nil, p.at(c.place(f, end)))
+				return
+			}
+			rest, c.data = append(rest[:0], c.data[end:]...), c.data[:end]
+			line += countLines(c.data)
+			if last := c.last; end == 0 && !last {
+				c.release()
+			} else if !yield(c, nil) || last {
+				return
+			}
+		}
+	}
+}
+
+// inOrder runs jobs on every core and yields their results in order. Only a few
+// are under way at once. A result that is never yielded is left to the collector.
+func inOrder[T any](ctx context.Context, jobs func(context.Context) iter.Seq2[func() (T, error), error]) iter.Seq2[T, error] {
+	type result struct {
+		value T
+		err   error
+	}
+	return func(yield func(T, error) bool) {
+		var running sync.WaitGroup
+		defer running.Wait()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+
+		pending := make(chan chan result, min(2*runtime.GOMAXPROCS(0), 32))
+		running.Go(func() {
+			defer close(pending)
+			for job, err := range jobs(ctx) {
+				done := make(chan result, 1)
+				select {
+				case pending <- done:
+				case <-ctx.Done():
+					return
+				}
+				if err != nil {
+					done <- result{err: err}
+					return
+				}
+				running.Go(func() {
+					value, err := job()
+					done <- result{value, err}
+				})
+			}
+		})
+		for done := range pending {
+			if r := <-done; !yield(r.value, r.err) || r.err != nil {
+				return
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			yield(*new(T), err)
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package ingest
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
+)
+
+// conversion is the family of a column's type.
+type conversion int8
+
+const (
+	toString conversion = iota
+	toInteger
+	toFloat
+	toDecimal
+	toBool
+	toDate
+	toTimestamp
+	toBinary
+	toVoid
+	toVariant
+	toStruct
+	toArray
+	toMap
+)
+
+// column says how to convert one column of a text file, or a part of one.
+type column struct {
+	name, path string
+	typ        actions.DataType
+	arrow      arrow.DataType
+	kind       conversion
+	opts       *Options
+
+	mark  decimalMark
+	order dateOrder
+	// inferred means that the type was chosen for the kinds of value in seen.
+	inferred bool
+	seen     kinds
+	// hedged means that a text column could yet prove to have another type.
+	hedged bool
+
+	children    []*column // fields, an element, or a key and a value
+	byName      map[string]int
+	ignoreExtra bool
+	leftOut     map[string]bool // the table's columns that the survey did not find in the file
+}
+
+// bind plans the conversion to typ of values like those in p. declared is the
+// part of typ that was not inferred, if any; the rest was inferred from all.
+func (f *file) bind(name, path string, typ, declared actions.DataType, p, all *profile, t *Target) *column {
+	c := &column{
+		name: name, path: path, typ: typ, arrow: columnar.ArrowType(typ), opts: f.opts,
+		mark: f.markOf(p), order: f.orderOf(p), ignoreExtra: t.IgnoreExtra,
+		inferred: declared == nil || declared == actions.Void && typ != declared, seen: all.by[0].kinds,
+	}
+	switch typ := typ.(type) {
+	case *actions.StructType:
+		c.kind, c.byName = toStruct, map[string]int{}
+		known, _ := declared.(*actions.StructType)
+		for i, field := range typ.Fields {
+			var declared actions.DataType
+			if known != nil {
+				if j := findField(known, field.Name); j >= 0 {
+					declared = known.Fields[j].Type
+				}
+			}
+			childPath := field.Name
+			if path != "" {
+				childPath = path + "." + field.Name
+			}
+			c.children = append(c.children, f.bind(field.Name, childPath, field.Type, declared, p.lookup(field.Name), all.lookup(field.Name), t))
+			c.byName[field.Name], c.byName[foldName(field.Name)] = i, i
+		}
+	case *actions.ArrayType:
+		var element actions.DataType
+		if known, ok := declared.(*actions.ArrayType); ok {
+			element = known.Element
+		}
+		c.kind, c.children = toArray, []*column{f.bind("element", path, typ.Element, element, p.elements(), all.elements(), t)}
+	case *actions.MapType:
+		none := &profile{}
+		c.kind, c.children = toMap, []*column{
+			f.bind("key", path, typ.Key, typ.Key, none, none, t), f.bind("value", path, typ.Value, typ.Value, none, none, t),
+		}
+	case actions.Decimal:
+		c.kind = toDecimal
+	default:
+		c.kind = primitiveConversion(typ)
+	}
+	// A column of nothing, or of numbers that want plainer ones beside them.
+	c.hedged = c.inferred && c.kind == toString && c.seen&(kindText|kindCode) == 0
+	return c
+}
+
+func primitiveConversion(typ actions.DataType) conversion {
+	switch typ {
+	case actions.Long, actions.Integer, actions.Short, actions.Byte:
+		return toInteger
+	case actions.Double, actions.Float:
+		return toFloat
+	case actions.Boolean:
+		return toBool
+	case actions.Date:
+		return toDate
+	case actions.Timestamp, actions.TimestampNTZ:
+		return toTimestamp
+	case actions.Binary:
+		return toBinary
+	case actions.Void:
+		return toVoid
+	case actions.Variant:
+		return toVariant
+	}
+	return toString
+}
+
+// childIndex finds a field of a struct, or returns -1.
+func (c *column) childIndex(name string) int {
+	if i, ok := c.byName[name]; ok {
+		return i
+	}
+	if i, ok := c.byName[foldName(name)]; ok {
+		return i
+	}
+	return -1
+}
+
+func (c *column) isDouble() bool { return c.arrow.ID() == arrow.FLOAT64 }
+
+func (c *column) child(name string) *column {
+	if i := c.childIndex(name); i >= 0 {
+		return c.children[i]
+	}
+	return nil
+}
+
+func (c *column) problemf(format string, args ...any) *problem {
+	p := problemf(format, args...)
+	p.column, p.surprise = c.path, c.inferred
+	return p
+}
+
+func (c *column) invalid(text []byte) *problem {
+	return c.problemf("%s is not a valid %v", show(text), c.typ)
+}
+
+func (c *column) inexact(text []byte) *problem {
+	return c.problemf("%s would lose digits as a %v", show(text), c.typ).withHint("pass --round to store the nearest value")
+}
+
+// expect reports a surprise if an inferred type was chosen without values of this kind in view.
+func (c *column) expect(k kinds, text []byte) *problem {
+	harmless := kindNullWord | kindUsual | kindInteger | kindDate
+	switch c.kind {
+	case toString:
+		harmless = kindNullWord
+	case toInteger, toDecimal:
+		harmless |= kindPrecise | kindOdd
+	case toFloat:
+		harmless |= kindFraction | kindNotFinite | kindOdd
+	}
+	if c.inferred && k&^(c.seen|harmless) != 0 {
+		return c.problemf("%s does not suit %v, the type inferred for the column", show(text), c.typ)
+	}
+	return nil
+}

@@ -1,0 +1,273 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/deltactl/deltactl/actions"
+)
+
+// headBytes is how much of a file is searched for its header.
+const headBytes = 256 << 10
+
+// file is a source, and what a survey found out about it.
+type file struct {
+	*source
+	opts   *Options
+	format string // csv, json, parquet, arrow, or "" if it is empty
+	notes  []string
+
+	// For text.
+	encoding encoding.Encoding // nil for UTF-8
+	csv      *csvLayout
+	profile  *profile
+	evidence evidence
+	root     *column
+
+	// For Parquet and Arrow.
+	stored *arrow.Schema
+
+	batchSchema *arrow.Schema
+}
+
+func (f *file) notef(format string, args ...any) {
+	f.notes = append(f.notes, fmt.Sprintf(format, args...))
+}
+
+// extension returns the one that names the format, as in data.CSV.gz.
+func extension(name string) string {
+	name = strings.ToLower(name)
+	for _, suffix := range []string{".gz", ".gzip", ".zst", ".zstd", ".bz2"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return strings.TrimPrefix(path.Ext(name), ".")
+}
+
+// binaryFormat recognises the formats that are not text, and refuses those that we do not read.
+func binaryFormat(head []byte, named string) (string, *problem) {
+	switch {
+	case hasPrefix(head, "PAR1") && (named == "parquet" || len(head) > 4 && head[4] < ' ' && head[4] != '\t'):
+		return "parquet", nil
+	case hasPrefix(head, "ARROW1\x00\x00"), hasPrefix(head, "\xFF\xFF\xFF\xFF"):
+		return "arrow", nil
+	case len(head) == 0:
+		return "", nil
+	case named == "parquet":
+		return "", problemf("it is not a Parquet file").withHint("name its format with --format")
+	case named == "arrow", named == "arrows", named == "feather":
+		return "", problemf("it is not an Arrow IPC file or stream").withHint("name its format with --format")
+	}
+	for _, other := range [][3]string{
+		{"PK\x03\x04", "a ZIP archive or an Excel workbook", "unpack it, or save the sheet as CSV"},
+		{"\xD0\xCF\x11\xE0", "an Excel workbook", "save the sheet as CSV"},
+		{"\xFD7zXZ", "compressed with xz", "pipe it in through xzcat, and name the file -"},
+		{"\x04\x22\x4D\x18", "compressed with lz4", "pipe it in through lz4cat, and name the file -"},
+		{"Obj\x01", "an Avro file", "convert it to Parquet"},
+		{"ORC\x00", "an ORC file", "convert it to Parquet"},
+		{"%PDF-", "a PDF document", "export the data as CSV"},
+		{"<?xml", "XML", "export the data as CSV or JSON"},
+		{"<!DOCTYPE", "a web page", "download the data itself"},
+	} {
+		if hasPrefix(head, other[0]) {
+			return "", problemf("it is %s, not CSV, JSON, Parquet or Arrow", other[1]).withHint("%s", other[2])
+		}
+	}
+	return "", nil
+}
+
+// textFormat tells JSON from CSV.
+func textFormat(head []byte, named string, chosen bool) string {
+	for head = bytes.TrimSpace(head); isJSONRemark(head); {
+		head = bytes.TrimSpace(head[skipLines(head, 1):])
+	}
+	switch {
+	case named == "json", named == "jsonl", named == "ndjson":
+		return "json"
+	case chosen, len(head) < 2:
+		return "csv"
+	}
+	switch string(head[0]) + string(append(bytes.Clone(bytes.TrimSpace(head[1:min(len(head), 200)])), 0)[0]) {
+	case `{"`, "{}", "[{", "[]", "[[":
+		return "json"
+	}
+	return "csv"
+}
+
+// peek returns up to n bytes without consuming them, and whether that is all.
+func (s *stream) peek(n int) (data []byte, whole bool, err error) {
+	s.Reader = bufio.NewReaderSize(s.Reader, n)
+	if data, err = s.Peek(n); errors.Is(err, io.EOF) {
+		return data, true, nil
+	}
+	return data, false, err
+}
+
+// survey finds the format and layout of a file, and profiles its first values,
+// or all of them if thorough.
+func (in *Input) survey(ctx context.Context, src *source, known *actions.StructType, thorough bool) (*file, error) {
+	f := &file{source: src, opts: &in.opts, profile: &profile{}}
+	s, err := openStream(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	named := f.opts.Format
+	if named == "" {
+		named = extension(src.name)
+	}
+	var p *problem
+	if f.format, p = binaryFormat(s.head(), named); p != nil {
+		return nil, p.at(f.name)
+	}
+	if f.format != "" {
+		return f, in.surveyBinary(ctx, f, s)
+	}
+
+	if err := f.chooseEncoding(ctx, s, thorough); err != nil {
+		return nil, err
+	}
+	s.decode(f.encoding)
+	head, whole, err := s.peek(headBytes)
+	switch {
+	case err != nil:
+		return nil, readError(src, err)
+	case whole && len(bytes.TrimSpace(head)) == 0:
+		return f, nil
+	case bytes.Count(head, []byte{0}) > len(head)/2, len(bytes.TrimSpace(head)) == 0:
+		return nil, problemf("it does not begin with text").at(f.name)
+	}
+	if f.format = textFormat(head, named, f.opts.Format != ""); f.format == "csv" {
+		delimiters := ",;\t|"
+		if f.opts.Format == "tsv" {
+			delimiters = "\t"
+		} else if named == "tsv" || named == "tab" {
+			delimiters = "\t,;|"
+		}
+		sniffed := &chunk{data: head, line: 1}
+		if !whole {
+			sniffed.data = head[:bytes.LastIndexAny(head, "\r\n")+1]
+		}
+		if err := f.checkText(sniffed); err != nil {
+			return nil, err
+		}
+		if f.csv, err = f.sniffCSV(head, whole, delimiters, known); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.profileValues(ctx, s, thorough); err != nil {
+		return nil, err
+	}
+	f.weighEvidence()
+	return f, nil
+}
+
+func (f *file) chooseEncoding(ctx context.Context, s *stream, thorough bool) (err error) {
+	var marked bool
+	if f.encoding, marked = markedEncoding(s.head()); marked {
+		return nil
+	}
+	if f.opts.Encoding != "" {
+		f.encoding, err = encodingNamed(f.opts.Encoding)
+		return err
+	}
+	head, whole, err := s.peek(headBytes)
+	if err != nil {
+		return readError(f.source, err)
+	}
+	var r io.Reader = bytes.NewReader(head)
+	if thorough && !whole {
+		again, err := openStream(ctx, f.source)
+		if err != nil {
+			return err
+		}
+		defer again.close()
+		r = again
+	} else if !whole {
+		r = bytes.NewReader(head[:bytes.LastIndexFunc(head, func(r rune) bool { return r < 0x80 })+1])
+	}
+	if f.encoding, err = guessEncoding(ctx, r); err != nil {
+		return readError(f.source, err)
+	}
+	if f.encoding != nil {
+		f.notef("%s: not UTF-8, so read as Windows-1252; --encoding chooses another", f.name)
+	}
+	return nil
+}
+
+// checkText refuses bytes that are not in the file's encoding.
+func (f *file) checkText(c *chunk) error {
+	at := -1
+	// In a Unicode encoding the replacement character can be meant.
+	if _, legacy := f.encoding.(*charmap.Charmap); f.encoding == nil || legacy || f.opts.Encoding != "" && !strings.HasPrefix(strings.ToLower(f.opts.Encoding), "utf") {
+		at = firstInvalid(c.data, f.encoding != nil)
+	}
+	if at < 0 {
+		return nil
+	}
+	name := "UTF-8"
+	if f.encoding != nil {
+		name = fmt.Sprint(f.encoding)
+	}
+	return problemf("the text is not valid %s", name).
+		withHint("name the file's encoding with --encoding, such as windows-1252, windows-1251, shift_jis or gbk").surprising().at(c.place(f, at))
+}
+
+// chunks cuts the decoded text of a file into whole rows.
+func (f *file) chunks(r io.Reader, size int) iter.Seq2[*chunk, error] {
+	if f.csv != nil {
+		return f.csvChunks(r, size)
+	}
+	return readChunks(f, r, 1, size, new(jsonSplitter).split)
+}
+
+func (f *file) surveyChunk(c *chunk) (*profile, error) {
+	defer c.release()
+	if err := f.checkText(c); err != nil {
+		return nil, err
+	}
+	if f.csv != nil {
+		return f.surveyCSV(c)
+	}
+	return f.surveyJSON(c)
+}
+
+func (f *file) profileValues(ctx context.Context, r io.Reader, thorough bool) error {
+	size := f.opts.sampleBytes
+	if thorough {
+		size = f.opts.chunkBytes
+	}
+	jobs := func(context.Context) iter.Seq2[func() (*profile, error), error] {
+		return func(yield func(func() (*profile, error), error) bool) {
+			for c, err := range f.chunks(r, size) {
+				if !yield(func() (*profile, error) { return f.surveyChunk(c) }, err) || !thorough {
+					return
+				}
+			}
+		}
+	}
+	for p, err := range inOrder(ctx, jobs) {
+		if err != nil {
+			return err
+		}
+		f.profile.merge(p, func(p *profile) [2]facts { return p.by })
+	}
+	// A column with neither name nor values is a delimiter at the end of each row.
+	for i := 0; f.csv != nil && i < len(f.csv.names); i++ {
+		if p := f.profile.lookup(f.csv.names[i]); f.csv.unnamed[i] && p.by[0].kinds == 0 {
+			f.profile.fields = slices.DeleteFunc(f.profile.fields, func(q *profile) bool { return q == p })
+		}
+	}
+	return nil
+}

@@ -1,0 +1,327 @@
+package ingest
+
+import (
+	"bytes"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/deltactl/deltactl/actions"
+)
+
+// kinds is a set of the sorts of value that a column has been seen to hold.
+type kinds uint32
+
+const (
+	kindText     kinds = 1 << iota
+	kindNullWord       // NA and the like, which is null unless the column is text
+	kindBool
+	kindInteger
+	kindFraction
+	kindNotFinite
+	kindPrecise // a double would lose digits
+	kindCode    // digits that a number would not keep as typed: 007, +49, or too many
+	kindOdd     // (12), 12- or 12E3, which are numbers only among plainer ones
+	kindUsual   // a number that is not odd
+	kindGrouped // 1 200 or 1.200.000, which are numbers only beside decimal commas
+	kindDate
+	kindTime
+	kindNanos
+	kindShortYear
+	kindObject
+	kindArray
+	kindManyKeys
+
+	kindsOfNumber = kindInteger | kindFraction | kindNotFinite | kindPrecise | kindOdd | kindUsual | kindGrouped
+	kindsOfDate   = kindDate | kindTime | kindNanos | kindShortYear
+)
+
+// maxKeys is the number of keys beyond which objects inside a row are taken for
+// maps, and maxColumns bounds the keys of the rows themselves.
+const (
+	maxKeys    = 1000
+	maxColumns = 20000
+)
+
+// facts are what decides a column's type.
+type facts struct {
+	kinds        kinds
+	whole, scale int
+}
+
+func (f *facts) merge(o facts) {
+	f.kinds, f.whole, f.scale = f.kinds|o.kinds, max(f.whole, o.whole), max(f.scale, o.scale)
+}
+
+// evidence is a set of conventions that some value can only be following.
+type evidence uint8
+
+const (
+	showsPoint evidence = 1 << iota
+	showsComma
+	showsDayFirst
+	showsMonthFirst
+)
+
+// profile sums up the values of a column, or of a part of a JSON value. The
+// order in which they are added affects only the order of fields.
+type profile struct {
+	name     string
+	by       [2]facts // if the decimal mark is a point, and if it is a comma
+	evidence evidence
+
+	values, texts int    // how many could have a type, and how many could not
+	firstText     string // and where it stands
+
+	fields  []*profile
+	byName  map[string]*profile
+	element *profile
+}
+
+// cleanName removes what nobody means to be part of a column's name.
+func cleanName(name string) string {
+	return norm.NFC.String(strings.TrimSpace(strings.TrimPrefix(name, utf8BOM)))
+}
+
+// foldName returns the form in which equal names are identical.
+func foldName(name string) string { return strings.ToLower(cleanName(name)) }
+
+// findField returns the position of a field, ignoring case and stray spaces, or -1.
+func findField(s *actions.StructType, name string) int {
+	if i := s.Index(name); i >= 0 {
+		return i
+	}
+	name = foldName(name)
+	for i, f := range s.Fields {
+		if foldName(f.Name) == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// field returns the profile of a field, which it adds if need be.
+func (p *profile) field(name string) *profile {
+	if f := p.byName[name]; f != nil {
+		return f
+	}
+	if p.byName == nil {
+		p.byName = map[string]*profile{}
+	}
+	name = strings.Clone(name)
+	f := p.byName[foldName(name)]
+	if f == nil {
+		f = &profile{name: cleanName(name)}
+		p.fields, p.byName[foldName(name)] = append(p.fields, f), f
+	}
+	p.byName[name] = f
+	return f
+}
+
+// lookup returns the profile of a field, or an empty one.
+func (p *profile) lookup(name string) *profile {
+	if f := p.byName[foldName(name)]; f != nil {
+		return f
+	}
+	return &profile{}
+}
+
+func (p *profile) elements() *profile {
+	if p.element == nil {
+		p.element = &profile{}
+	}
+	return p.element
+}
+
+func (p *profile) add(f facts) {
+	p.by[0].merge(f)
+	p.by[1].merge(f)
+}
+
+// merge adds the values of o, as read by choose.
+func (p *profile) merge(o *profile, choose func(*profile) [2]facts) {
+	by := choose(o)
+	p.by[0].merge(by[0])
+	p.by[1].merge(by[1])
+	p.evidence, p.values, p.texts = p.evidence|o.evidence, p.values+o.values, p.texts+o.texts
+	if p.firstText == "" {
+		p.firstText = o.firstText
+	}
+	for _, f := range o.fields {
+		if !p.tooManyKeys() {
+			p.field(f.name).merge(f, choose)
+		}
+	}
+	if o.element != nil {
+		p.elements().merge(o.element, choose)
+	}
+}
+
+func (p *profile) tooManyKeys() bool {
+	if len(p.fields) > maxKeys && p.by[0].kinds&kindObject != 0 {
+		p.add(facts{kinds: kindManyKeys})
+	}
+	return p.by[0].kinds&kindManyKeys != 0
+}
+
+func isNullWord(s []byte) bool {
+	switch string(s) {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaT", `\N`:
+		return true
+	}
+	return false
+}
+
+func readBool(s []byte) (value, ok bool) {
+	value = len(s) == 4 && bytes.EqualFold(s, []byte("true"))
+	return value, value || len(s) == 5 && bytes.EqualFold(s, []byte("false"))
+}
+
+func (n number) facts() facts {
+	if n.kinds&(kindOdd|kindNotFinite) == 0 {
+		n.kinds |= kindUsual
+	}
+	return facts{n.kinds, n.whole, n.scale}
+}
+
+// addText adds the text of a CSV cell.
+func (p *profile) addText(s []byte) {
+	if _, ok := plainInt(s); ok && len(s) <= 15 {
+		p.values++
+		p.add(facts{kinds: kindInteger | kindUsual, whole: len(s)})
+		return
+	}
+	s = bytes.TrimSpace(s)
+	if isNullWord(s) {
+		p.add(facts{kinds: kindNullWord})
+		return
+	}
+	if _, ok := readBool(s); ok {
+		p.values++
+		p.add(facts{kinds: kindBool})
+		return
+	}
+	if p.addMoment(s) {
+		return
+	}
+	point, isPoint := readNumber(view(s), '.')
+	comma, isComma := readNumber(view(s), ',')
+	switch {
+	case !isPoint && !isComma:
+		p.texts++
+		p.add(facts{kinds: kindText})
+		return
+	case !isComma:
+		if comma = (number{kinds: kindText}); point.marked {
+			p.evidence |= showsPoint
+		}
+	case !isPoint:
+		if point = (number{kinds: kindText}); comma.marked {
+			p.evidence |= showsComma
+		}
+	}
+	p.values++
+	p.by[0].merge(point.facts())
+	p.by[1].merge(comma.facts())
+}
+
+// addString adds a JSON string, which may be a date but is never a number.
+func (p *profile) addString(s []byte) {
+	if s = bytes.TrimSpace(s); len(s) == 0 {
+		p.add(facts{kinds: kindNullWord})
+	} else if !p.addMoment(s) {
+		p.texts++
+		p.add(facts{kinds: kindText})
+	}
+}
+
+func (p *profile) addMoment(s []byte) bool {
+	kind := kindDate
+	if _, _, ok := plainTimestamp(s); ok {
+		kind = kindTime
+	} else if _, ok := plainDate(s); !ok {
+		m, ok := readMoment(view(s))
+		if !ok {
+			return false
+		}
+		kind = m.kinds()
+		if !m.ordered && !m.shortYear && !m.valid[orderMDY] {
+			p.evidence |= showsDayFirst
+		} else if !m.ordered && !m.shortYear && !m.valid[orderDMY] {
+			p.evidence |= showsMonthFirst
+		}
+	}
+	p.values++
+	p.add(facts{kinds: kind})
+	return true
+}
+
+func (m *moment) kinds() kinds {
+	kind := kindDate
+	if m.hasTime {
+		kind = kindTime
+	}
+	if m.Cut {
+		kind |= kindNanos
+	}
+	if m.shortYear {
+		kind |= kindShortYear
+	}
+	return kind
+}
+
+// inferType returns the type that keeps every value of a profile whose decimal
+// mark has been settled.
+func (p *profile) inferType(opts *Options) actions.DataType {
+	f := p.by[0]
+	k := f.kinds &^ kindNullWord
+	only := func(allowed kinds) bool { return k != 0 && k&^allowed == 0 }
+	switch {
+	case f.kinds == kindArray:
+		return &actions.ArrayType{Element: p.elements().inferType(opts), ContainsNull: true}
+	case f.kinds == kindObject|kindManyKeys, f.kinds == kindObject && p.lookup("").by[0].kinds != 0:
+		return &actions.MapType{Key: actions.String, Value: actions.String, ValueContainsNull: true}
+	case f.kinds == kindObject && len(p.fields) > 0:
+		return p.inferFields(opts)
+	case only(kindBool):
+		return actions.Boolean
+	case only(kindsOfDate):
+		switch {
+		case k&kindNanos != 0 && !opts.Round, k&kindShortYear != 0 && opts.DateOrder == "":
+		case k&kindTime != 0:
+			return actions.Timestamp
+		default:
+			return actions.Date
+		}
+	case only(kindsOfNumber) && k&kindUsual != 0:
+		switch {
+		case k&(kindFraction|kindNotFinite) == 0:
+			return actions.Long
+		case k&kindPrecise == 0:
+			return actions.Double
+		case k&kindNotFinite == 0 && f.whole+f.scale <= 38:
+			return actions.Decimal{Precision: 38, Scale: f.scale}
+		}
+	}
+	return actions.String
+}
+
+func (p *profile) inferFields(opts *Options) *actions.StructType {
+	s := &actions.StructType{}
+	for _, f := range p.fields {
+		s.Fields = append(s.Fields, actions.Field{Name: f.name, Type: f.inferType(opts), Nullable: true})
+	}
+	return s
+}
+
+// walk visits the profiles under p, with their paths.
+func (p *profile) walk(path string, visit func(string, *profile)) {
+	for _, f := range p.fields {
+		visit(path+f.name, f)
+		f.walk(path+f.name+".", visit)
+	}
+	if p.element != nil {
+		visit(strings.TrimSuffix(path, "."), p.element)
+		p.element.walk(path, visit)
+	}
+}
