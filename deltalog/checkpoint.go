@@ -12,7 +12,7 @@ type CheckpointResult struct {
 	Version int64
 	// Existed reports that the version had a checkpoint already, which was left as it is.
 	Existed bool
-	// Files counts the live data files that it lists, and Bytes is its size.
+	// Files counts the live data files that it lists. Bytes is its size, or 0 if it Existed.
 	Files, Bytes int64
 
 	_ struct{}

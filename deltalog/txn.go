@@ -98,6 +98,10 @@ func (x *Txn) MarkRead() { x.inner.Log().ReadAll() }
 // Schema returns a copy of the table's schema, with the transaction's changes.
 func (x *Txn) Schema() *actions.StructType { return x.inner.Def().Schema.Clone() }
 
+// Protocol returns a copy of the table's protocol, raised as far as the
+// transaction's changes need.
+func (x *Txn) Protocol() *actions.Protocol { return x.inner.Def().Protocol.Clone() }
+
 // Overwrite removes every row that the table had when the transaction began.
 // Rows that the transaction appends stay.
 func (x *Txn) Overwrite(ctx context.Context) error { return x.inner.Overwrite(ctx) }

@@ -52,9 +52,7 @@ func (t *Txn) removeAll(ctx context.Context) error {
 
 func (t *Txn) removeWhole(file *actions.Add, now int64) {
 	t.files.remove(file, now, true)
-	if t.feedsChanges() {
-		t.files.deleted = append(t.files.deleted, file)
-	}
+	t.files.deleted = append(t.files.deleted, file)
 }
 
 func (t *Txn) describeOverwrite(predicate *expr.Expr) {

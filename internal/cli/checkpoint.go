@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+func init() { register(newCheckpointCommand) }
+
+type checkpointOutcome struct {
+	Version  int64 `json:"version"`
+	NumFiles int64 `json:"numFiles"`
+	Existed  bool  `json:"existed"`
+}
+
+func newCheckpointCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "checkpoint TABLE",
+		Short:   "Write a checkpoint of the latest version",
+		GroupID: groupChange,
+		Args:    arguments("TABLE"),
+		Long: `Write a checkpoint of the latest version, so that readers need not replay the
+commits before it. Writes do so by themselves every delta.checkpointInterval versions.`,
+		Example: "  deltactl checkpoint s3://lake/orders",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			table, err := a.openTable(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			r, err := table.Checkpoint(cmd.Context(), nil)
+			if err != nil {
+				return err
+			}
+			outcome := checkpointOutcome{r.Version, r.Files, r.Existed}
+			if r.Existed {
+				return report(a, outcome, "version %d has a checkpoint already", r.Version)
+			}
+			return report(a, outcome, "wrote a checkpoint of version %d: %s in %s", r.Version, render.Count(r.Files, "file"), render.Bytes(r.Bytes))
+		},
+	}
+}
