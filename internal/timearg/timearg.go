@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/deltactl/deltactl/internal/errs"
 )
@@ -48,7 +49,17 @@ func Duration(s string) (time.Duration, error) {
 	return d, nil
 }
 
-func normalize(s string) string { return strings.ToLower(strings.TrimSpace(s)) }
+// normalize lowers the case of all but a lone M, which may have meant months.
+func normalize(s string) string {
+	isLetter := func(i int) bool { return i >= 0 && i < len(s) && unicode.IsLetter(rune(s[i])) }
+	out := []byte(s)
+	for i, c := range out {
+		if 'A' <= c && c <= 'Z' && (c != 'M' || isLetter(i-1) || isLetter(i+1)) {
+			out[i] += 'a' - 'A'
+		}
+	}
+	return strings.TrimSpace(string(out))
+}
 
 func parse(s string, now time.Time, loc *time.Location) (time.Time, bool) {
 	if loc == nil {
