@@ -12,6 +12,7 @@ import (
 	"runtime/cgo"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	duckdb "github.com/duckdb/duckdb-go-bindings"
@@ -54,10 +55,9 @@ func Open(opts Options) (_ *DB, err error) {
 	if !db.registerScan() {
 		return nil, errors.New("DuckDB refused the table function")
 	}
-	settings := []string{
-		"errors_as_json = true",
-		"GLOBAL TimeZone = " + syntax.QuoteString(cmp.Or(opts.TimeZone, "UTC")),
-		"GLOBAL Calendar = 'gregorian'",
+	settings := []string{"errors_as_json = true", "GLOBAL Calendar = 'gregorian'"}
+	if opts.Location != time.Local { // which is DuckDB's default
+		settings = append(settings, "GLOBAL TimeZone = "+syntax.QuoteString(zoneName(cmp.Or(opts.Location, time.UTC))))
 	}
 	if opts.ReadableDir != "" {
 		settings = append(settings, "allowed_directories = ["+syntax.QuoteString(opts.ReadableDir)+"]")
@@ -71,6 +71,15 @@ func Open(opts Options) (_ *DB, err error) {
 		return nil, errs.New(errs.ErrInvalidArgument, "starting DuckDB: %v", err)
 	}
 	return db, nil
+}
+
+// zoneName returns DuckDB's name for a zone. It drops the minutes of an offset
+// that is written after UTC, and keeps them after GMT.
+func zoneName(zone *time.Location) string {
+	if _, err := time.LoadLocation(zone.String()); err == nil && zone.String() != "" {
+		return zone.String()
+	}
+	return time.Now().In(zone).Format("GMT-07:00")
 }
 
 func (db *DB) connect(opts Options) error {

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -23,8 +24,8 @@ import (
 
 // Options configure a database.
 type Options struct {
-	// TimeZone is the IANA name of the zone of times that have none. Default UTC.
-	TimeZone string
+	// Location is the zone of times that have none. Default UTC.
+	Location *time.Location
 	// MemoryLimit is how many bytes DuckDB uses before it spills. Default: 80%
 	// of the machine's memory.
 	MemoryLimit int64

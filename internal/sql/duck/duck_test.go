@@ -24,7 +24,7 @@ import (
 
 func open(t *testing.T) *DB {
 	t.Helper()
-	db, err := Open(Options{TimeZone: "Asia/Kathmandu"})
+	db, err := Open(Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

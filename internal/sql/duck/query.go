@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -140,7 +141,11 @@ func (db *DB) Columns(ctx context.Context, query syntax.Tokens) (columns []Colum
 			}
 			for i := range duckdb.PreparedStatementColumnCount(stmt) {
 				t, exact := deltaType(duckdb.PreparedStatementColumnLogicalType(stmt, i))
-				columns = append(columns, Column{Name: duckdb.PreparedStatementColumnName(stmt, i), Type: t, Exact: exact})
+				name := duckdb.PreparedStatementColumnName(stmt, i)
+				if strings.Contains(name, fillerColumn) { // DuckDB names a column after its SQL
+					name = fmt.Sprintf("subquery_%d", i+1)
+				}
+				columns = append(columns, Column{Name: name, Type: t, Exact: exact})
 			}
 			return nil
 		})

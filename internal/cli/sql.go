@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/internal/sql"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/prompt"
+)
+
+func init() { register(newSQLCommand) }
+
+func newSQLCommand(a *app) *cobra.Command {
+	var warehouse, mode, file string
+	var opts sql.Options
+	cmd := &cobra.Command{
+		Use:     "sql [STATEMENTS]",
+		GroupID: groupFollow,
+		Short:   "Query and change tables in SQL, at any point in their history",
+		Long: `Run SQL from an argument, a file or standard input, or at a prompt.
+
+Queries are in DuckDB's dialect. Table t is the Delta table at WAREHOUSE/t, and
+delta.` + "`path`" + ` is any other. After a table's name, TIMESTAMP AS OF or
+VERSION AS OF reads its past. Each writing statement is one commit, and a script
+stops at the first statement that fails.`,
+		Example: `  deltactl sql "DESCRIBE HISTORY orders"
+  deltactl sql "SELECT count(*) FROM orders TIMESTAMP AS OF now() - INTERVAL 12 HOURS"
+  deltactl sql --warehouse s3://lake -f repair.sql`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return usagef("unexpected argument %q; put the statements in one pair of quotes", args[1])
+			}
+			if len(args) == 1 && cmd.Flags().Changed("file") {
+				return usagef("give statements or --file, not both")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if mode != "table" && mode != "streaming" {
+				return usagef("--mode is table or streaming, not %q", mode)
+			}
+			opts.Streaming, opts.Location, opts.Tables = mode == "streaming", a.output.Location, *a.tableOptions()
+			store, err := a.openStore(cmd.Context(), warehouse)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = store.Close() }()
+			session, err := sql.Open(store, opts)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = session.Close() }()
+			if len(args) == 0 && file == "" && a.stdinTTY {
+				return a.sqlPrompt(cmd.Context(), session)
+			}
+			script, err := a.sqlScript(cmd.Context(), args, file)
+			if err != nil {
+				return err
+			}
+			return session.Run(cmd.Context(), script, &sqlOutput{app: a})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&warehouse, "warehouse", ".", "`folder` or URL in which names are found")
+	flags.StringVarP(&file, "file", "f", "", "run the script in this `file`; - is standard input")
+	flags.StringVar(&mode, "mode", "table", "`mode` of queries that set none: table or streaming")
+	flags.BoolVar(&opts.Once, "once", false, "end a streaming query when it has caught up")
+	return cmd
+}
+
+func (a *app) sqlScript(ctx context.Context, args []string, file string) (string, error) {
+	if len(args) == 1 {
+		return args[0], nil
+	}
+	if file == "" || file == "-" {
+		return interruptible(ctx, func() (string, error) {
+			data, err := io.ReadAll(a.stdin)
+			return string(data), err
+		})
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return "", usagef("reading the script: %w", err)
+	}
+	return string(data), nil
+}
+
+// interruptible waits for a read that cannot be cancelled, or for ctx to end.
+func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// sqlOutput prints rows on stdout, and all else on stderr.
+type sqlOutput struct {
+	app     *app
+	results int
+}
+
+func (o *sqlOutput) Notef(format string, args ...any) { o.app.notef(format, args...) }
+
+func (o *sqlOutput) Rows(schema *arrow.Schema, batches duck.Batches) error {
+	if o.results++; o.results > 1 && o.app.output.Format.Binary() {
+		return errs.WithHint(usagef("-o %s holds one result, and this is the second", o.app.output.Format), "run each query by itself")
+	}
+	if o.results > 1 && o.app.forPeople() {
+		_, _ = fmt.Fprintln(o.app.stdout)
+	}
+	err := render.Rows(o.app.stdout, schema, batches, o.app.output)
+	if isClosedOutput(err) { // which ends the query, and must not skip the statements after it
+		return nil
+	}
+	return err
+}
+
+func (a *app) sqlPrompt(ctx context.Context, session *sql.Session) error {
+	p := prompt.New(a.stdin, os.Stderr, sqlHistoryFile(), func() []string {
+		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+		defer cancel()
+		names, _ := session.Names(ctx) // a statement will report what is wrong
+		return names
+	})
+	a.notef("End a statement with a semicolon. Tab completes names, Ctrl-C cancels, Ctrl-D leaves.")
+	for fd := int(os.Stdin.Fd()); ; {
+		state, err := term.MakeRaw(fd)
+		if err != nil {
+			return err
+		}
+		width, height, _ := term.GetSize(fd)
+		text, err := interruptible(ctx, func() (string, error) { return p.Read(width, height) })
+		if err = errors.Join(err, term.Restore(fd, state)); errors.Is(err, io.EOF) {
+			_, _ = fmt.Fprintln(a.stderr)
+			return nil
+		} else if err != nil {
+			return err
+		}
+
+		statementCtx, cancel := context.WithCancel(ctx)
+		restore := a.interrupts.divert(cancel)
+		err = session.Run(statementCtx, text, &sqlOutput{app: a})
+		restore()
+		a.progress.clear()
+		if errors.Is(err, context.Canceled) && !errors.Is(err, errs.ErrCommitUnknown) {
+			a.notef("Cancelled.")
+		} else if err != nil {
+			a.printError(err)
+		}
+		cancel()
+	}
+}
+
+// sqlHistoryFile returns the path of the prompt's history, or "" for none.
+func sqlHistoryFile() string {
+	if file, ok := os.LookupEnv("DELTACTL_HISTORY"); ok {
+		return file
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".deltactl_history")
+}

@@ -1,0 +1,203 @@
+package sql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/catalog"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/sql/tree"
+)
+
+// A binding supplies the subquery that stands for a name. It may leave out
+// rows that fail the filter.
+type binding func(ctx context.Context, filter *tree.Filter) (syntax.Tokens, error)
+
+// A mention is a table reference with its tokens.
+type mention struct {
+	tree.Ref
+	// start and end bound the name, and the arguments of a function.
+	start, end int
+}
+
+// plan returns a query that DuckDB can run: in its dialect, and with a scan in
+// the place of every table. filter is what the caller will apply to the result.
+func (x *execution) plan(ctx context.Context, query syntax.Tokens, filter *tree.Filter) (syntax.Tokens, error) {
+	query, err := syntax.Lower(query)
+	if err != nil {
+		return nil, err
+	}
+	mentions, err := x.mentions(ctx, query, filter)
+	if err != nil {
+		return nil, err
+	}
+	x.joins = x.joins || len(mentions) > 1
+	var planned syntax.Tokens
+	done := 0
+	for _, m := range mentions {
+		if m.start < done { // in the arguments of a function of ours, which has planned them
+			continue
+		}
+		source, err := x.source(ctx, m, query[m.start:m.end])
+		if err != nil {
+			return nil, err
+		}
+		if source == nil {
+			continue
+		}
+		planned = append(planned, query[done:m.start]...)
+		if done = m.end; !m.HasAlias {
+			source = syntax.Compose("? AS ?", source, syntax.Ident(defaultAlias(m, query[m.start])))
+		}
+		// After these words only a bare name can stand, or a whole query.
+		if before := query.At(m.start - 1); before.Is("TABLE") {
+			planned = planned[:len(planned)-1]
+			source = syntax.Compose("FROM ?", source)
+		} else if before.IsAny("SUMMARIZE", "DESCRIBE", "DESC", "SHOW") {
+			source = syntax.Compose("FROM ?", source)
+		}
+		planned = append(planned, syntax.Compose("?", source)...)
+	}
+	planned = append(planned, query[done:]...)
+	for _, t := range planned {
+		if t.AsOf != nil {
+			return nil, noPast(t.AsOf, "what comes before it")
+		}
+		if t.History {
+			return nil, syntax.Errorf(t.Pos, "%s is not a Delta table, so it has no history", t.Text)
+		}
+	}
+	return planned, nil
+}
+
+// defaultAlias is a table's name, or a file's without folder and extension.
+func defaultAlias(m mention, first syntax.Token) string {
+	alias := m.Name[len(m.Name)-1]
+	if first.Kind != syntax.String {
+		return alias
+	}
+	if stem, _, _ := strings.Cut(alias[strings.LastIndexAny(alias, `/\`)+1:], "."); stem != "" {
+		return stem
+	}
+	return "file"
+}
+
+// mentions finds the table references of a lowered query.
+func (x *execution) mentions(ctx context.Context, query syntax.Tokens, filter *tree.Filter) ([]mention, error) {
+	// The tree of a long VALUES list is large, and holds no table.
+	if !slices.ContainsFunc(query, func(t syntax.Token) bool {
+		return t.IsAny("FROM", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW")
+	}) {
+		return nil, nil
+	}
+	analysed, indexes := syntax.WithoutPivotColumns(query)
+	if len(analysed) < len(query) {
+		filter = nil
+	}
+	rendered := analysed.Render()
+	serialized, err := x.db.SyntaxTree(ctx, rendered)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := tree.Refs(serialized, filter)
+	if err != nil {
+		return nil, err
+	}
+	mentions := make([]mention, len(refs))
+	for k, ref := range refs {
+		start := indexes[rendered.Index(ref.Offset)]
+		if query.At(start + 1).Is(":") {
+			start += 2
+		}
+		if query.At(start).IsAny("LATERAL", "TABLE", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW") {
+			start++
+		}
+		end := start + 2*len(ref.Name) - 1
+		if last := query.At(end - 1); !strings.EqualFold(last.Value(), ref.Name[len(ref.Name)-1]) {
+			return nil, syntax.Errorf(query.At(start).Pos, "%s cannot be named in this way", strings.Join(ref.Name, "."))
+		}
+		if ref.IsFunction {
+			end = query.Skip(end)
+		}
+		mentions[k] = mention{Ref: ref, start: start, end: end}
+	}
+	return mentions, nil
+}
+
+// source returns the subquery that stands for a mention, or nil for one of
+// DuckDB's own table functions.
+func (x *execution) source(ctx context.Context, m mention, tokens syntax.Tokens) (syntax.Tokens, error) {
+	first, last := tokens[0], tokens[len(tokens)-1]
+	if m.HasAt {
+		return nil, syntax.Errorf(first.Pos, "write VERSION AS OF or TIMESTAMP AS OF instead of AT")
+	}
+	if path, format, ok := plainFile(m, tokens); ok {
+		if last.AsOf != nil {
+			return nil, noPast(last.AsOf, "a plain file")
+		}
+		source, err := x.fileSource(ctx, path, format)
+		return source, syntax.At(first.Pos, err)
+	}
+	if m.IsFunction {
+		if !first.Is("table_changes") || last.AsOf != nil {
+			return nil, nil
+		}
+		return x.changesSource(ctx, first.Pos, tokens[2:len(tokens)-1].SplitList())
+	}
+	name, err := syntax.NameOf(m.Name, first.Pos)
+	if err != nil {
+		return nil, err
+	}
+	if bound, ok := x.bound[name.Text]; ok && !name.IsPath {
+		return bound(ctx, m.Filter)
+	}
+	if last.History {
+		o, err := x.findTable(ctx, name, "has no history")
+		if err != nil {
+			return nil, err
+		}
+		return x.db.Register(historyRelation(o.table, 0)), nil
+	}
+	o, err := x.find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if o.kind == catalog.View && last.AsOf == nil {
+		return x.viewSource(ctx, o, m.Filter)
+	}
+	snapshot, err := x.snapshot(ctx, o, last.AsOf)
+	if err != nil {
+		return nil, err
+	}
+	source, err := x.snapshotSource(ctx, snapshot, m.Filter)
+	return source, syntax.At(first.Pos, err)
+}
+
+// viewSource plans a view's query by itself, so that the WITH clauses around
+// it cannot capture its names.
+func (x *execution) viewSource(ctx context.Context, view object, filter *tree.Filter) (syntax.Tokens, error) {
+	name := strings.ToLower(view.name.Text)
+	if slices.Contains(x.views, name) {
+		return nil, syntax.Errorf(view.name.Pos, "view %s refers to itself", view.name)
+	}
+	x.views = append(x.views, name)
+	defer func() { x.views = x.views[:len(x.views)-1] }()
+
+	query, err := syntax.Tokenize(view.query)
+	if err == nil {
+		_, err = syntax.Parse(query)
+	}
+	if err != nil {
+		return nil, errs.New(errs.ErrCorrupt, "the definition of view %s is damaged: %v", view.name, err)
+	}
+	for i := range query {
+		query[i].Pos = syntax.NoPos
+	}
+	if query, err = x.plan(ctx, query, filter); err != nil {
+		return nil, syntax.At(view.name.Pos, fmt.Errorf("in view %s: %w", view.name, err))
+	}
+	return syntax.Compose("(?)", query), nil
+}

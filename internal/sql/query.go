@@ -1,0 +1,190 @@
+package sql
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// A result is a query that is ready to run. Looping over the batches runs it.
+type result struct {
+	schema  *actions.StructType
+	batches duck.Batches
+}
+
+func (x *execution) print(r result) error {
+	return x.out.Rows(columnar.ArrowSchema(r.schema), r.batches)
+}
+
+func (x *execution) selectRows(ctx context.Context, q *syntax.Query) error {
+	if len(q.Settings) > 0 || x.opts.Streaming {
+		return x.selectWithSettings(ctx, q)
+	}
+	return x.printQuery(ctx, q.Body)
+}
+
+func (x *execution) printQuery(ctx context.Context, query syntax.Tokens) error {
+	r, err := x.query(ctx, query)
+	if err != nil {
+		return err
+	}
+	return x.print(r)
+}
+
+func (x *execution) explain(ctx context.Context, s *syntax.Explain) error {
+	body, err := tableQuery(s.Query)
+	if err != nil {
+		return err
+	}
+	planned, err := x.plan(ctx, body, nil)
+	if err != nil {
+		return err
+	}
+	head := "EXPLAIN ?"
+	if s.Analyze {
+		head = "EXPLAIN ANALYZE ?"
+	}
+	lines := newListing("plan string")
+	for batch, err := range x.db.Query(ctx, syntax.Compose(head, planned)) {
+		if err != nil {
+			return err
+		}
+		for row := range int(batch.NumRows()) {
+			for line := range strings.Lines(batch.Column(1).ValueStr(row)) {
+				lines.add(strings.Clone(strings.TrimRight(line, " \n")))
+			}
+		}
+	}
+	return x.print(lines.result())
+}
+
+// tableQuery returns the query inside another statement, which runs once.
+func tableQuery(q *syntax.Query) (syntax.Tokens, error) {
+	for _, s := range q.Settings {
+		if s.Name != "query_mode" || !strings.EqualFold(s.Value, "table") {
+			return nil, errs.WithHint(syntax.Errorf(s.Pos, "this statement does not stream, so it takes no setting %s", s.Name),
+				"to keep a stream's rows, use CREATE MATERIALIZED VIEW")
+		}
+	}
+	return q.Body, nil
+}
+
+// A prepared query is planned and checked.
+type prepared struct {
+	planned syntax.Tokens
+	columns []duck.Column
+}
+
+func (x *execution) prepare(ctx context.Context, query syntax.Tokens) (p prepared, err error) {
+	if p.planned, err = x.plan(ctx, query, nil); err != nil {
+		return p, err
+	}
+	p.columns, err = x.db.Columns(ctx, p.planned)
+	return p, err
+}
+
+// schema returns the columns under their own names, in the nearest Delta types.
+func (p prepared) schema() *actions.StructType {
+	schema := &actions.StructType{}
+	for _, c := range p.columns {
+		schema.Fields = append(schema.Fields, actions.Field{Name: c.Name, Type: c.Type, Nullable: true})
+	}
+	return schema
+}
+
+func (x *execution) query(ctx context.Context, query syntax.Tokens) (result, error) {
+	p, err := x.prepare(ctx, query)
+	if err != nil {
+		return result{}, err
+	}
+	return x.resultAs(ctx, p, p.schema().Fields)
+}
+
+// resultAs gives a query's columns, in order, the names and types of fields.
+func (x *execution) resultAs(ctx context.Context, p prepared, fields []actions.Field) (result, error) {
+	schema, query := &actions.StructType{Fields: fields}, p.planned
+	items, cast := make([]syntax.Tokens, len(fields)), false
+	for i, f := range fields {
+		items[i] = syntax.Compose(fmt.Sprintf("#%d", i+1))
+		from := p.columns[i]
+		if from.Exact && duck.TypeName(from.Type) == duck.TypeName(f.Type) {
+			continue
+		}
+		if lost := lostField(from.Type, f.Type); lost != "" {
+			return result{}, errs.New(errs.ErrInvalidArgument, "column %s is %v, which has no field %s", f.Name, f.Type, lost)
+		}
+		items[i], cast = assign(items[i], from.Type, f.Type), true
+	}
+	if cast {
+		query = syntax.Compose("SELECT ? FROM (?)", syntax.Join(items, ","), query)
+	}
+	return result{schema: schema, batches: func(yield func(arrow.RecordBatch, error) bool) {
+		var named *arrow.Schema
+		for batch, err := range x.db.Query(ctx, query) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if named == nil {
+				renamed := batch.Schema().Fields()
+				for i := range renamed {
+					renamed[i].Name = fields[i].Name
+				}
+				named = arrow.NewSchema(renamed, nil)
+			}
+			batch = array.NewRecordBatch(named, batch.Columns(), batch.NumRows())
+			more := yield(batch, nil)
+			if batch.Release(); !more {
+				return
+			}
+		}
+	}}, nil
+}
+
+// assign casts a value for storing. A fraction stored as an integer is cut, as
+// in Spark, where DuckDB's cast would round it.
+func assign(value syntax.Tokens, from, to actions.DataType) syntax.Tokens {
+	if _, decimal := from.(actions.Decimal); isInteger(to) && (decimal || from == actions.Float || from == actions.Double) {
+		value = syntax.Compose("trunc(?)", value)
+	}
+	return duck.Cast(value, to)
+}
+
+// lostField names a field of a struct that a cast would silently drop, or is "".
+func lostField(from, to actions.DataType) string {
+	switch from := from.(type) {
+	case *actions.ArrayType:
+		if to, ok := to.(*actions.ArrayType); ok {
+			return lostField(from.Element, to.Element)
+		}
+	case *actions.MapType:
+		if to, ok := to.(*actions.MapType); ok {
+			return lostField(from.Key, to.Key) + lostField(from.Value, to.Value)
+		}
+	case *actions.StructType:
+		to, ok := to.(*actions.StructType)
+		for i := 0; ok && i < len(from.Fields); i++ {
+			f := from.Fields[i]
+			k := to.Index(f.Name)
+			if f.Name == duck.UnnamedField(i) && k < 0 && i < len(to.Fields) {
+				k = i
+			}
+			if k < 0 {
+				return f.Name
+			}
+			if lost := lostField(f.Type, to.Fields[k].Type); lost != "" {
+				return f.Name + "." + lost
+			}
+		}
+	}
+	return ""
+}

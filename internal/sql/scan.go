@@ -1,0 +1,100 @@
+package sql
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/sql/tree"
+)
+
+// guessedRowBytes turns a table's size into rows where the log has no counts.
+const guessedRowBytes = 50
+
+// snapshotSource returns the subquery that reads a snapshot.
+func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snapshot, filter *tree.Filter) (syntax.Tokens, error) {
+	// A version that may not be read is refused even if the query needs no row of it.
+	if _, err := snapshot.Scan(ctx, nil); err != nil {
+		return nil, err
+	}
+	schema := snapshot.Schema()
+	where, err := x.predicate(ctx, filter, schema)
+	if err != nil {
+		return nil, err
+	}
+	if x.onRead != nil {
+		x.onRead(snapshot, where)
+	}
+	rows, err := x.estimateRows(ctx, snapshot)
+	if err != nil {
+		return nil, err
+	}
+	return x.db.Register(&duck.Relation{Schema: schema, Rows: rows, Scan: func(ctx context.Context, columns []string) duck.Batches {
+		if len(columns) == 0 && where == nil {
+			totals, err := snapshot.Totals(ctx)
+			if err != nil {
+				return failed(err)
+			}
+			if totals.RowsKnown {
+				return one(array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, totals.Rows))
+			}
+		}
+		opts := &deltalog.ScanOptions{Columns: columns}
+		if where != nil {
+			opts.Where = where.String()
+		}
+		scan, err := snapshot.Scan(ctx, opts)
+		if err != nil {
+			return failed(err)
+		}
+		return scan.Batches(ctx)
+	}}), nil
+}
+
+// estimateRows lets DuckDB keep the smaller side of a join in memory. That may
+// cost a replay of the log, so a query of one table goes without.
+func (x *execution) estimateRows(ctx context.Context, snapshot *deltalog.Snapshot) (int64, error) {
+	if !x.joins {
+		return 0, nil
+	}
+	totals, err := snapshot.Totals(ctx)
+	if !totals.RowsKnown {
+		totals.Rows = totals.Bytes / guessedRowBytes
+	}
+	return totals.Rows, err
+}
+
+func failed(err error) duck.Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) { yield(nil, err) }
+}
+
+// one yields a batch whose memory the garbage collector owns.
+func one(batch arrow.RecordBatch) duck.Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) { yield(batch, nil) }
+}
+
+// project yields the named columns of batches, in that order.
+func project(batches duck.Batches, columns []string) duck.Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range batches {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
+			for i, name := range columns {
+				k := batch.Schema().FieldIndices(name)[0]
+				fields[i], arrays[i] = batch.Schema().Field(k), batch.Column(k)
+			}
+			projected := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, batch.NumRows())
+			more := yield(projected, nil)
+			if projected.Release(); !more {
+				return
+			}
+		}
+	}
+}

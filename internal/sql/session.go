@@ -1,0 +1,153 @@
+// Package sql runs SQL scripts over a warehouse of Delta tables.
+//
+// Package syntax parses the statement heads and our own clauses, package duck
+// runs the queries, package tree finds their tables and filters, and package
+// catalog keeps the names. This package joins them: it replaces each table in
+// a query with one of our scans, and turns each writing statement into one
+// transaction.
+package sql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/sql/catalog"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// Options configure a Session.
+type Options struct {
+	// Tables configures every table that the session opens.
+	Tables deltalog.Options
+	// Location is the zone of times written without one. Default UTC.
+	Location *time.Location
+	// MemoryLimit is how many bytes DuckDB uses before it spills to disk.
+	// Default: most of the machine's memory.
+	MemoryLimit int64
+	// Streaming makes queries follow their table, unless SETTINGS says not to.
+	Streaming bool
+	// Once ends a streaming query when it has caught up.
+	Once bool
+}
+
+// Output receives what statements produce.
+type Output interface {
+	// Rows takes the result of a query. It must not keep a batch beyond its
+	// turn in the loop, unless it retains it.
+	Rows(schema *arrow.Schema, batches duck.Batches) error
+	// Notef takes a sentence for people about what a statement did.
+	Notef(format string, args ...any)
+}
+
+// A Session runs statements one at a time. It is not safe for concurrent use.
+type Session struct {
+	opts      Options
+	db        *duck.DB
+	warehouse *logstore.Store
+	catalog   *catalog.Catalog
+	// tables holds one handle per location, so that later statements read
+	// only the new commits.
+	tables map[string]*deltalog.Table
+}
+
+// Open starts a session over a warehouse, whose store stays the caller's to close.
+func Open(warehouse *logstore.Store, opts Options) (*Session, error) {
+	opts.Location = cmp.Or(opts.Location, time.UTC)
+	if opts.Tables.Clock == nil {
+		opts.Tables.Clock = time.Now
+	}
+	db, err := duck.Open(duck.Options{Location: opts.Location, MemoryLimit: opts.MemoryLimit})
+	if err != nil {
+		return nil, err
+	}
+	return &Session{
+		opts: opts, db: db, warehouse: warehouse, catalog: catalog.New(warehouse),
+		tables: map[string]*deltalog.Table{},
+	}, nil
+}
+
+// Close frees DuckDB and the tables that the session opened.
+func (s *Session) Close() error {
+	err := s.db.Close()
+	for _, table := range s.tables {
+		err = errors.Join(err, table.Close())
+	}
+	return err
+}
+
+// Run runs the statements of a script, and stops at the first that fails. The
+// error keeps that failure's kind, and says where in the script it was.
+func (s *Session) Run(ctx context.Context, script string, out Output) error {
+	number := 0
+	for tokens, err := range syntax.Split(script) {
+		if number++; err == nil {
+			err = s.runStatement(ctx, tokens, out)
+		}
+		if err != nil {
+			return locate(err, script, number, tokens)
+		}
+	}
+	return nil
+}
+
+// An execution is the state of one statement.
+type execution struct {
+	*Session
+	out Output
+	// pinned holds the snapshots that the statement has read, so that every
+	// mention of a table sees one version.
+	pinned map[pin]*deltalog.Snapshot
+	// bound holds names that the statement defines for its own queries. They
+	// hide the warehouse's.
+	bound map[string]binding
+	// views holds the views being expanded, outermost first.
+	views []string
+	// joins is set once the statement is known to read several tables.
+	joins bool
+	// onRead, if set, hears of each scan of a table that a query plans.
+	onRead func(*deltalog.Snapshot, *predicate)
+}
+
+func (s *Session) runStatement(ctx context.Context, tokens syntax.Tokens, out Output) error {
+	statement, err := syntax.Parse(tokens)
+	if err != nil {
+		return err
+	}
+	end, err := s.db.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer end()
+	x := &execution{Session: s, out: out, pinned: map[pin]*deltalog.Snapshot{}, bound: map[string]binding{}}
+	return x.dispatch(ctx, statement)
+}
+
+func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) error {
+	switch s := statement.(type) {
+	case *syntax.Query:
+		return x.selectRows(ctx, s)
+	case *syntax.Explain:
+		return x.explain(ctx, s)
+	case *syntax.Describe:
+		return x.describe(ctx, s)
+	case *syntax.DescribeHistory:
+		return x.describeHistory(ctx, s)
+	case *syntax.ShowTables:
+		return x.showTables(ctx)
+	case *syntax.ShowProperties:
+		return x.showProperties(ctx, s)
+	case *syntax.CreateView:
+		return x.createView(ctx, s)
+	case *syntax.Drop:
+		return x.drop(ctx, s)
+	}
+	return fmt.Errorf("this statement is not supported")
+}
