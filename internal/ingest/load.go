@@ -1,0 +1,273 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// LoadOptions say what to do with the input. They mirror the flags of deltactl write.
+type LoadOptions struct {
+	deltalog.TxnOptions
+	// Overwrite removes the table's rows, ReplaceWhere those that match, and
+	// Replace its definition too.
+	Overwrite, Replace bool
+	ReplaceWhere       string
+
+	// Schema is that of a new table. An existing one must agree with it.
+	Schema, Types            *actions.StructType
+	MergeSchema, IgnoreExtra bool
+	PartitionBy              []string
+	Properties               map[string]string
+
+	AppID      string
+	AppVersion int64
+	// DryRun reads and converts the input, and writes nothing.
+	DryRun bool
+	// Progress, if set, is told how many rows have been read.
+	Progress func(rows int64)
+}
+
+// Result is what a load did, or would do.
+type Result struct {
+	// Version is the new one, or the latest if nothing was committed: -1 without a table.
+	Version            int64
+	Committed, Created bool
+	// Skipped means that the table already has the application's version.
+	Skipped            bool
+	Rows, Files, Bytes int64
+	// DeletedRows is -1 if the log does not count them.
+	DeletedRows, RemovedFiles int64
+	Schema                    *actions.StructType
+	Notes                     []string
+}
+
+// Load writes the input to a table in one commit, creating the table if need be.
+func Load(ctx context.Context, table *deltalog.Table, in *Input, opts LoadOptions) (*Result, error) {
+	l := &loader{LoadOptions: opts, table: table, in: in}
+	result, err := l.run(ctx)
+	if l.base == nil && errors.Is(err, errs.ErrConflict) {
+		// Another writer may have created the table meanwhile.
+		if _, missing := table.Snapshot(ctx, deltalog.Latest(), nil); missing == nil {
+			return l.run(ctx)
+		}
+	}
+	return result, err
+}
+
+type loader struct {
+	LoadOptions
+	table *deltalog.Table
+	in    *Input
+	base  *deltalog.Snapshot // nil if there is no table
+}
+
+func (l *loader) run(ctx context.Context) (result *Result, err error) {
+	if l.base, err = l.table.Snapshot(ctx, deltalog.Latest(), nil); errors.Is(err, errs.ErrNotFound) {
+		l.base = nil
+	} else if err != nil {
+		return nil, err
+	}
+	target := Target{Schema: l.Schema, Types: l.Types, Extend: l.MergeSchema, IgnoreExtra: l.IgnoreExtra}
+	if l.base != nil {
+		if done, err := l.alreadyDone(ctx); done || err != nil {
+			return &Result{Version: l.base.Version(), Skipped: true}, err
+		}
+		if !l.Replace {
+			if target.Schema, err = l.existingSchema(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	err = l.in.Run(ctx, target, func(plan *Plan) (err error) {
+		result, err = l.write(ctx, plan)
+		return err
+	})
+	return result, err
+}
+
+// alreadyDone also refuses a table that cannot be written, before any input is read.
+func (l *loader) alreadyDone(ctx context.Context) (bool, error) {
+	txn, err := l.base.Begin(ctx, &l.TxnOptions)
+	if err != nil || l.AppID == "" {
+		return false, err
+	}
+	version, ok, err := txn.AppVersion(ctx, l.AppID)
+	return ok && version >= l.AppVersion, errors.Join(err, txn.Abort(ctx))
+}
+
+// existingSchema checks the options against the table, and returns the columns
+// whose types are not to be inferred.
+func (l *loader) existingSchema() (*actions.StructType, error) {
+	const hint = "leave the flag out, or pass --replace to give the table a new definition and only these rows"
+	schema, partition := l.base.Schema(), l.base.Metadata().PartitionColumns
+	if len(l.PartitionBy) > 0 && !slices.EqualFunc(l.PartitionBy, partition, strings.EqualFold) {
+		return nil, errs.WithHint(usagef("--partition-by is (%s), but the table is partitioned by (%s)", list(l.PartitionBy), list(partition)), hint)
+	}
+	for _, given := range []*actions.StructType{l.Schema, l.Types} {
+		for i := 0; given != nil && i < len(given.Fields); i++ {
+			f := given.Fields[i]
+			switch j := findField(schema, f.Name); {
+			case j < 0 && given == l.Schema && !l.MergeSchema:
+				return nil, errs.WithHint(usagef("--schema names %s, which the table lacks", f.Name), "add it with --merge-schema")
+			case j >= 0 && !strings.EqualFold(f.Type.String(), schema.Fields[j].Type.String()):
+				return nil, errs.WithHint(usagef("column %s is given as %v, but the table has it as %v", f.Name, f.Type, schema.Fields[j].Type), hint)
+			}
+		}
+	}
+	if l.Schema != nil {
+		schema = extend(schema, l.Schema).(*actions.StructType)
+	}
+	return schema, nil
+}
+
+func (l *loader) begin(ctx context.Context, plan *Plan) (*deltalog.Txn, error) {
+	if l.base != nil && !l.Replace {
+		return l.base.Begin(ctx, &l.TxnOptions)
+	}
+	return l.table.BeginCreate(ctx, plan.Schema, &deltalog.CreateOptions{
+		TxnOptions: l.TxnOptions, PartitionBy: l.PartitionBy, Properties: l.Properties,
+		Replace: l.Replace, OrAppend: !l.Overwrite && l.ReplaceWhere == "",
+	})
+}
+
+// prepare makes the changes that come before the new rows.
+func (l *loader) prepare(ctx context.Context, txn *deltalog.Txn, plan *Plan, result *Result) error {
+	if l.base != nil && !l.Replace {
+		if len(l.Properties) > 0 {
+			if err := txn.SetProperties(ctx, l.Properties); err != nil {
+				return err
+			}
+		}
+		if l.MergeSchema {
+			if err := txn.MergeSchema(ctx, plan.Schema); err != nil {
+				return err
+			}
+		}
+	}
+	if l.DryRun && l.ReplaceWhere != "" {
+		d, err := txn.PlanDelete(ctx, l.ReplaceWhere)
+		result.DeletedRows, result.RemovedFiles = d.Rows, d.RemovedFiles+d.RewrittenFiles
+		return err
+	}
+	if l.DryRun && l.base != nil && (l.Overwrite || l.Replace) {
+		totals, err := l.base.Totals(ctx)
+		if err != nil {
+			return err
+		}
+		if result.DeletedRows, result.RemovedFiles = totals.Rows, totals.Files; !totals.RowsKnown {
+			result.DeletedRows = -1
+		}
+	}
+	switch {
+	case l.ReplaceWhere != "":
+		return txn.ReplaceWhere(ctx, l.ReplaceWhere)
+	case l.Overwrite && !l.Replace:
+		return txn.Overwrite(ctx)
+	}
+	return nil
+}
+
+func (l *loader) write(ctx context.Context, plan *Plan) (*Result, error) {
+	txn, err := l.begin(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = txn.Abort(ctx) }() // the failure that caused it matters more
+	result := &Result{Version: -1, Created: l.base == nil, Notes: plan.Notes}
+	if l.base != nil {
+		result.Version = l.base.Version()
+	}
+	if l.AppID != "" {
+		if fresh, err := txn.ClaimAppVersion(ctx, l.AppID, l.AppVersion); !fresh || err != nil {
+			return &Result{Version: result.Version, Skipped: true}, err
+		}
+	}
+	if err := l.prepare(ctx, txn, plan, result); err != nil {
+		return nil, err
+	}
+	result.Schema = txn.Schema()
+	if l.mapsColumns(result.Schema) {
+		result.Notes = append(result.Notes, "a column's name needs column mapping, which is now on; some engines cannot read or write such tables")
+	}
+
+	take := func(b *Batch) error { return txn.AppendBatch(ctx, b.RecordBatch) }
+	if l.DryRun {
+		if take, err = l.rehearsal(result.Schema); err != nil {
+			return nil, err
+		}
+	}
+	for b, err := range plan.Batches(ctx) {
+		if err == nil {
+			err = locate(take(b), b)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if result.Rows += b.NumRows(); l.Progress != nil {
+			l.Progress(result.Rows)
+		}
+	}
+	if l.DryRun {
+		return result, nil
+	}
+	c, err := txn.Commit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result.Version, result.Committed, result.Created = c.Version, c.Committed, result.Created && c.Version == 0
+	result.Files, result.Bytes, result.DeletedRows, result.RemovedFiles = c.Files, c.Bytes, c.DeletedRows, c.RemovedFiles
+	return result, nil
+}
+
+// mapsColumns reports whether the load switches column mapping on unasked.
+func (l *loader) mapsColumns(schema *actions.StructType) bool {
+	mapped := func(s *actions.StructType) bool { return s.Fields[0].Metadata[tabledef.KeyPhysicalName] != nil }
+	return mapped(schema) && l.Properties[tabledef.PropColumnMappingMode] == "" && (l.base == nil || !mapped(l.base.Schema()))
+}
+
+// rehearsal returns what a dry run does with a batch: it checks the rows against ReplaceWhere.
+func (l *loader) rehearsal(schema *actions.StructType) (func(*Batch) error, error) {
+	if l.ReplaceWhere == "" {
+		return func(*Batch) error { return nil }, nil
+	}
+	where, err := expr.BindPredicate(l.ReplaceWhere, schema, &expr.Options{Location: l.Location})
+	return func(b *Batch) error {
+		if slices.ContainsFunc(where.Columns(), func(name string) bool { return !b.Schema().HasField(name) }) {
+			return nil // the table fills the column in
+		}
+		matches, err := where.Matches(memory.DefaultAllocator, b.RecordBatch)
+		if err != nil {
+			return err
+		}
+		defer matches.Release()
+		for row := range matches.Len() {
+			if !matches.Value(row) {
+				return problemf("the row does not match --replace-where %s", l.ReplaceWhere).at(b.Place(row))
+			}
+		}
+		return nil
+	}, err
+}
+
+// locate puts the file and line in place of a rejected row's position in its batch.
+func locate(err error, b *Batch) error {
+	bad, ok := errors.AsType[*deltalog.RowError](err)
+	if !ok {
+		return err
+	}
+	place := b.Place(bad.Row)
+	if bad.Column != "" {
+		place += ", column " + bad.Column
+	}
+	return errs.New(errs.ErrInvalidData, "%s: %w", place, bad.Err)
+}
