@@ -13,8 +13,11 @@ import (
 
 func (t *Table) snapshotAsOf(ctx context.Context, when time.Time, opts SnapshotOptions) (*Snapshot, error) {
 	when = when.Truncate(time.Millisecond)
-	var latest *replay.State
-	found, err := timeline.Locate(ctx, t.store, when, timeline.Options{AllowLatest: true},
+	var latest, early *replay.State
+	prepare := func(ctx context.Context, segment *logfile.Segment) {
+		early, _ = replay.Open(ctx, t.store, segment) // opened again below if it fails and is needed
+	}
+	found, err := timeline.Locate(ctx, t.store, when, timeline.Options{AllowLatest: true, Prepare: prepare},
 		func(segment *logfile.Segment) (def *tabledef.Def, err error) {
 			if known := t.newest.Load(); known != nil {
 				latest, err = known.Reopen(ctx, segment)
@@ -43,7 +46,9 @@ func (t *Table) snapshotAsOf(ctx context.Context, when time.Time, opts SnapshotO
 	if err != nil {
 		return nil, err
 	}
-	if snap.state, err = latest.Reopen(ctx, segment); err != nil {
+	if early != nil && early.Segment == segment {
+		snap.state = early
+	} else if snap.state, err = latest.Reopen(ctx, segment); err != nil {
 		return nil, err
 	}
 	if !opts.IgnoreRetention {

@@ -139,8 +139,7 @@ func (h *history) readNewest(ctx context.Context, limit int) {
 	if limit > 0 {
 		n = min(n, limit)
 	}
-	workers := h.store.Concurrency()
-	for info, err := range logfile.Ordered(ctx, workers, 2*workers, n, func(ctx context.Context, i int) (*actions.CommitInfo, error) {
+	for info, err := range logfile.Ordered(ctx, h.store.Concurrency(), n, n, func(ctx context.Context, i int) (*actions.CommitInfo, error) {
 		return logfile.ReadCommitInfo(ctx, h.store, h.to-int64(i))
 	}) {
 		if err != nil {

@@ -18,8 +18,9 @@ const (
 )
 
 // byCommitTime brackets the time among the candidates from lo to hi, by their
-// in-commit timestamps.
-func (s *search) byCommitTime(ctx context.Context, lo, hi int64) (bracket, error) {
+// in-commit timestamps. Unless nil, closing is told the versions left when one
+// round will settle them.
+func (s *search) byCommitTime(ctx context.Context, lo, hi int64, closing func(lo, hi int64)) (bracket, error) {
 	start, err := s.start(ctx)
 	if err != nil {
 		return bracket{}, err
@@ -51,9 +52,21 @@ func (s *search) byCommitTime(ctx context.Context, lo, hi int64) (bracket, error
 	for lo <= hi {
 		first, last := lo, hi
 		n := ways(last-first+1, s.store.Concurrency())
+		if closing != nil && int64(n) == last-first+1 {
+			closing(first, last)
+			closing = nil
+		}
+		// Most times sought are recent, so the top is tried until it is known.
+		probes := n
+		if b.next == nil && int64(n) <= last-first {
+			probes++
+		}
 		var damage error
-		for o, err := range logfile.Ordered(ctx, s.store.Concurrency(), n, n, func(ctx context.Context, i int) (outcome, error) {
-			version := first + spread(last-first+1, i, n)
+		for o, err := range logfile.Ordered(ctx, s.store.Concurrency(), probes, probes, func(ctx context.Context, i int) (outcome, error) {
+			version := last
+			if i < n {
+				version = first + spread(last-first+1, i, n)
+			}
 			p, err := s.probe(ctx, version, last)
 			if errors.Is(err, errs.ErrCorrupt) {
 				return outcome{damage: err}, nil

@@ -29,6 +29,10 @@ type Options struct {
 	// After asks for the first commit at or after the time. It implies AnyCommit
 	// and AllowEarliest, and excludes AllowLatest.
 	After bool
+	// Prepare, if set, may be called once by Locate, on another goroutine, with
+	// the segment of the probable answer, so that the caller can open it early.
+	// If the answer is that, Result.Segment returns the same pointer.
+	Prepare func(context.Context, *logfile.Segment)
 }
 
 func (o Options) check() error {
@@ -49,6 +53,7 @@ type Result struct {
 
 	store  *logstore.Store
 	latest *logfile.Segment
+	likely *logfile.Segment
 	listed *logfile.Builder
 }
 
@@ -57,6 +62,9 @@ type Result struct {
 func (r Result) Segment(ctx context.Context) (*logfile.Segment, error) {
 	if r.Version == r.latest.Version {
 		return r.latest, nil
+	}
+	if r.likely != nil && r.likely.Version == r.Version {
+		return r.likely, nil
 	}
 	if r.listed != nil {
 		if seg := r.listed.Segment(r.Version); seg != nil {
@@ -144,7 +152,7 @@ func (s *search) outOfRange(where error, bound *point) error {
 // bracket searches the era that the time falls in.
 func (s *search) bracket(ctx context.Context, latest int64, clock Clock) (bracket, error) {
 	if s.millis >= clock.millis || clock.version == 0 {
-		return s.byCommitTime(ctx, clock.version, latest)
+		return s.byCommitTime(ctx, clock.version, latest, nil)
 	}
 	b, err := s.byFileTime(ctx, min(latest, clock.version-1))
 	if err != nil || b.next != nil || !clock.InCommit(latest) {

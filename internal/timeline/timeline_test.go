@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -43,6 +44,10 @@ func TestParallelSearchEqualsSequentialScan(t *testing.T) {
 			millis := near.Millis + []int64{-1, 0, 1, rng.Int64N(2000) - 1000}[rng.IntN(4)]
 			opts := Options{AllowEarliest: rng.IntN(2) == 0, AnyCommit: rng.IntN(2) == 0, After: rng.IntN(4) == 0}
 			opts.AllowLatest = !opts.After && rng.IntN(2) == 0
+
+			if rng.IntN(2) == 0 {
+				opts.Prepare = func(context.Context, *logfile.Segment) {}
+			}
 
 			var got Result
 			var err error
@@ -103,8 +108,8 @@ func TestFileTimeSearchStopsNearItsAnswer(t *testing.T) {
 	if _, err := got.Segment(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	// The answer is on page 51 of 202. The reads are the hint and one commit.
-	if lists, gets := counter.Requests(storetest.OpList), counter.Requests(storetest.OpGet); lists > 70 || gets > 2 {
+	// The answer is on page 51 of 202. The reads are the hint and two commits.
+	if lists, gets := counter.Requests(storetest.OpList), counter.Requests(storetest.OpGet); lists > 70 || gets > 3 {
 		t.Errorf("made %d listings and %d reads", lists, gets)
 	}
 }
@@ -121,8 +126,37 @@ func TestCommitTimeSearchListsAlmostNothing(t *testing.T) {
 	}
 
 	counter.Reset()
+	if _, err := locate(t, counter.Store, def, 99_000_000, Options{AllowLatest: true}); err != nil || counter.Requests() > 40 {
+		t.Errorf("a time after the last commit took %d requests, %v", counter.Requests(), err)
+	}
+
+	counter.Reset()
 	if _, err := Listed(t.Context(), counter.Store, commitClock, 0, 19_999, 10); err != nil || counter.Requests() != 1 {
 		t.Errorf("the last ten commits took %d requests, %v", counter.Requests(), err)
+	}
+}
+
+func TestProbableAnswerIsOfferedWhileTheLatestOpens(t *testing.T) {
+	for _, enabled := range []int64{never, 0} {
+		store, def := steady(3000, enabled).write(t, 1000)
+		offered := make(chan *logfile.Segment, 1)
+		var early *logfile.Segment
+		got, err := Locate(t.Context(), store.Store, time.UnixMilli(1_242_500),
+			Options{Prepare: func(_ context.Context, seg *logfile.Segment) { offered <- seg }},
+			func(*logfile.Segment) (*tabledef.Def, error) {
+				select {
+				case early = <-offered:
+					return def, nil
+				case <-time.After(time.Minute):
+					return nil, errors.New("nothing was offered")
+				}
+			})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if seg, err := got.Segment(t.Context()); err != nil || seg != early || seg.Base() != 1200 || seg.Version != 1242 {
+			t.Errorf("enabled at %d: offered %+v, then gave %+v, %v", enabled, early, seg, err)
+		}
 	}
 }
 
