@@ -131,6 +131,9 @@ type RequestError struct {
 	SlowDown bool
 	// Rejected means that the request certainly changed nothing.
 	Rejected bool
+	// Repeated means that a client library may have sent the request more than
+	// once, so that ErrExist may be about the request's own object.
+	Repeated bool
 
 	_ struct{}
 }

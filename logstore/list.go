@@ -66,15 +66,17 @@ func (s *Store) List(ctx context.Context, opts *ListOptions) iter.Seq2[Object, e
 // slash, each as a key prefix that ends in one.
 func (s *Store) ListFolders(ctx context.Context, prefix string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
+		seen := map[string]bool{} // a server may repeat a folder on later pages
 		for page, err := range s.pages(ctx, ListOptions{Prefix: prefix}) {
 			if err != nil {
 				yield("", err)
 				return
 			}
 			for _, folder := range page.Folders {
-				if !yield(strings.TrimPrefix(folder, s.prefix), nil) {
+				if !seen[folder] && !yield(strings.TrimPrefix(folder, s.prefix), nil) {
 					return
 				}
+				seen[folder] = true
 			}
 		}
 	}

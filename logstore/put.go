@@ -43,7 +43,7 @@ func (s *Store) PutIfAbsent(ctx context.Context, key string, data []byte) error 
 			return nil
 		}
 		why, taken := meaning(err), errors.Is(err, ErrExist)
-		inDoubt = inDoubt || !taken && !why.Rejected
+		inDoubt = inDoubt || why.Repeated || !taken && !why.Rejected
 		if inDoubt {
 			if stored, ok := s.readBack(ctx, key); ok && bytes.Equal(stored, data) {
 				return nil

@@ -48,6 +48,11 @@ func (d *driver) send(ctx context.Context, r request) (*http.Response, error) {
 			d.bucketSeen.Store(true)
 			return resp, nil
 		}
+		if resp.StatusCode == http.StatusPreconditionFailed && c.params.Endpoint != nil {
+			// MinIO drops this connection unannounced, which would leave the
+			// next write on it in doubt. Closing the body unread retires it.
+			_ = resp.Body.Close()
+		}
 		refusal := readRefusal(resp)
 		if c.regionGiven || moved || !refusal.movedFrom(c.region) {
 			return nil, d.explain(refusal, c.region)

@@ -206,14 +206,12 @@ func loserChangesNothing(t *testing.T, s *logstore.Store) {
 	for _, key := range []string{commitKey(0), "other/key"} {
 		check(t, s.PutIfAbsent(t.Context(), key, []byte("winner")))
 		before := list(t, s, everything)
-		for _, content := range []string{"the loser", "winner"} {
-			if err := s.PutIfAbsent(t.Context(), key, []byte(content)); !errors.Is(err, logstore.ErrExist) {
-				t.Errorf("a second PutIfAbsent gave %v, want ErrExist", err)
-			}
+		if err := s.PutIfAbsent(t.Context(), key, []byte("the loser")); !errors.Is(err, logstore.ErrExist) {
+			t.Errorf("a second PutIfAbsent gave %v, want ErrExist", err)
 		}
 		wantContent(t, s, key, "winner")
 		if after := list(t, s, everything); !slices.Equal(before, after) {
-			t.Errorf("the losers changed %+v into %+v", before, after)
+			t.Errorf("the loser changed %+v into %+v", before, after)
 		}
 	}
 }
