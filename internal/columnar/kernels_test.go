@@ -37,7 +37,7 @@ func canonical(text string) arrow.DataType { return columnar.ArrowType(deltaType
 // sliced returns an array of JSON rows that has an offset.
 func sliced(t *testing.T, dt arrow.DataType, rows string) arrow.Array {
 	t.Helper()
-	arr, _, err := array.FromJSON(memory.NewGoAllocator(), dt, strings.NewReader("[null,"+rows+"]"), array.WithUseNumber())
+	arr, _, err := array.FromJSON(memory.NewGoAllocator(), dt, strings.NewReader("[null,"+rows+"]"))
 	if err != nil {
 		t.Fatal(dt, err)
 	}

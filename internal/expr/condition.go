@@ -82,7 +82,7 @@ func derive(n *node, negated bool, known func(string) bool) *Condition {
 			return about(n.args[0], Condition{Kind: NotNull}, nil)
 		}
 		return about(n.args[0], Condition{Kind: OneOf, Constants: n.set}, columnar.Compare)
-	case opCall:
+	case opMatch:
 		if n.prefix != "" && !negated {
 			return beginsWith(n.args[0], n.prefix)
 		}

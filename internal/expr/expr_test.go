@@ -136,7 +136,7 @@ func TestMapsAndVoid(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]string{
-		"tags['b'] = 2": "[0]", "tags.a IS NULL": "[1 2]", "size(tags) = 0": "[1]", "v IS NULL": "[0 1 2]", "v = 1": "[]", "1 != v": "[]",
+		"tags['b'] = 2": "[0]", "tags.a IS NULL": "[1 2]", "size(tags) = 0": "[1]", "v IS NULL": "[0 1 2]", "v = 1": "[]", "v IN (NULL)": "[]", "1 != v": "[]",
 	} {
 		if got := matching(must(expr.BindPredicate(text, schema, nil)), rec); got != want {
 			t.Errorf("%s matches %s, want %s", text, got, want)

@@ -25,6 +25,7 @@ const (
 	opIsNull
 	opCompare  // whether order puts two operands in one of the accept orders
 	opIn       // whether an operand is in set; value is the answer if it is not
+	opMatch    // whether match accepts a string
 	opCase     // conditions and results in turn, then the result for ELSE
 	opCoalesce // the first operand that is not null
 	opCall     // call, row by row
@@ -42,6 +43,7 @@ type node struct {
 	accept Orders
 	order  func(a, b value) int // nil for columnar.Compare
 	set    []value              // sorted
+	match  func(string) bool
 	call   func(args []value) (value, error)
 	kernel func(mem memory.Allocator, args []arrow.Array, active []bool) (arrow.Array, error)
 
@@ -49,7 +51,7 @@ type node struct {
 	seesNulls bool
 	// monotone marks a call of one operand that never reverses an order.
 	monotone bool
-	// prefix, if not empty, begins every first operand for which a call is true.
+	// prefix, if not empty, begins every string that match accepts.
 	prefix string
 
 	depth, size int

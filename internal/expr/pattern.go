@@ -42,8 +42,7 @@ func textTest(test func(s, part string) bool) function {
 
 // matching builds a test of a string, which passes only strings that begin with prefix.
 func matching(operand *node, test func(string) bool, prefix string) *node {
-	return finish(&node{op: opCall, typ: typeBool, args: []*node{operand}, prefix: prefix,
-		call: func(v []value) (value, error) { return columnar.Bool(test(v[0].Text)), nil }})
+	return finish(&node{op: opMatch, typ: typeBool, args: []*node{operand}, match: test, prefix: prefix})
 }
 
 func like(c *invocation) *node {

@@ -1,11 +1,8 @@
 package expr
 
 import (
-	"math"
 	"slices"
-	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -49,30 +46,20 @@ func (ev *evaluator) truths(n *node, active []bool) ([]truth, error) {
 		return out, err
 	case opCompare:
 		return ev.comparison(n, active)
-	case opIsNull:
-		return ev.test(n.args[0], active, func(v value) truth { return truthOf(v.Null) })
-	case opIn:
-		return ev.test(n.args[0], active, func(v value) truth {
-			if v.Null {
-				return unknown
-			}
-			if _, found := slices.BinarySearchFunc(n.set, v, columnar.Compare); found {
-				return yes
-			}
-			return truthOfValue(n.value)
-		})
+	case opIsNull, opIn, opMatch:
+		arr, err := ev.array(n.args[0], active)
+		if err != nil {
+			return nil, err
+		}
+		return testRows(n, arr), nil
 	}
-	return ev.test(n, active, truthOfValue)
-}
-
-func (ev *evaluator) test(operand *node, active []bool, judge func(value) truth) ([]truth, error) {
-	read, err := ev.values(operand, active)
+	read, err := ev.values(n, active)
 	if err != nil {
 		return nil, err
 	}
 	out := make([]truth, ev.rows)
 	for row := range out {
-		out[row] = judge(read(row))
+		out[row] = truthOfValue(read(row))
 	}
 	return out, nil
 }
@@ -112,13 +99,7 @@ func (ev *evaluator) comparison(n *node, active []bool) ([]truth, error) {
 	}
 	out := make([]truth, ev.rows)
 	if n.args[1].isConstant() && n.order == nil && scan(out, left, n.accept, n.args[1].value) {
-		if left.NullN() > 0 {
-			for row := range out {
-				if left.IsNull(row) {
-					out[row] = unknown
-				}
-			}
-		}
+		markNulls(out, left, unknown)
 		return out, nil
 	}
 	right, err := ev.values(n.args[1], active)
@@ -141,49 +122,6 @@ func (n *node) compareValues(a, b value) int {
 		return n.order(a, b)
 	}
 	return columnar.Compare(a, b)
-}
-
-// scan compares an array with a constant in a typed loop, if there is one for it.
-func scan(out []truth, arr arrow.Array, accept Orders, c value) bool {
-	answers := [3]truth{truthOf(accept&Less != 0), truthOf(accept&Equal != 0), truthOf(accept&Greater != 0)}
-	if c.Null || math.IsNaN(c.Float) {
-		return false
-	}
-	switch a := arr.(type) {
-	case *array.Int32:
-		scanNumbers(out, a.Values(), c.Int, answers)
-	case *array.Int64:
-		scanNumbers(out, a.Values(), c.Int, answers)
-	case *array.Date32:
-		scanNumbers(out, a.Values(), c.Int, answers)
-	case *array.Timestamp:
-		scanNumbers(out, a.Values(), c.Int, answers)
-	case *array.Float32:
-		scanNumbers(out, a.Values(), c.Float, answers)
-	case *array.Float64:
-		scanNumbers(out, a.Values(), c.Float, answers)
-	case *array.String:
-		for row := range out {
-			out[row] = answers[strings.Compare(a.Value(row), c.Text)+1]
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-// scanNumbers needs c not to be NaN. A NaN among the values counts as greater.
-func scanNumbers[T ~int32 | ~int64 | ~float32 | ~float64, C int64 | float64](out []truth, values []T, c C, answers [3]truth) {
-	for row, v := range values {
-		answer := answers[2]
-		if C(v) == c {
-			answer = answers[1]
-		}
-		if C(v) < c {
-			answer = answers[0]
-		}
-		out[row] = answer
-	}
 }
 
 // booleanArray packs truths, with unknown as null or else as false.
