@@ -75,12 +75,25 @@ func Start(ctx context.Context, store *logstore.Store, from, to int64) (*Listing
 	return l, nil
 }
 
-// Files yields the listing. If the first page is not enough, expect is given the
-// first version left and the number of versions in a range, and returns the
-// version near which the caller will stop or the log will end. Ranges up to it
-// are requested at once, and those after it only when reached, a few at first.
-// A nil expect stands for the listing's last version, if it has one.
-func (l *Listing) Files(ctx context.Context, expect func(from, width int64) int64) iter.Seq2[File, error] {
+// Forecast says how far a listing will be read, so that it neither waits for
+// ranges one after another nor fetches many in vain. It changes no result.
+type Forecast struct {
+	// Last is a version near which the log ends, or the reader will have stopped.
+	// Ranges up to it are requested at once, and those after it only when
+	// reached, a few at first.
+	Last int64
+	// Refine, if set, is called while the first ranges are fetched, if there are
+	// more. It is given the first version left and the number of versions in a
+	// range, and returns a better Last.
+	Refine func(from, width int64) int64
+}
+
+// headStart is how many ranges are requested before a forecast is refined.
+const headStart = 16
+
+// Files yields the listing. With a nil forecast it expects to reach the
+// listing's last version, if it has one.
+func (l *Listing) Files(ctx context.Context, forecast *Forecast) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		for _, f := range l.page.files {
 			if !yield(f, nil) {
@@ -91,12 +104,12 @@ func (l *Listing) Files(ctx context.Context, expect func(from, width int64) int6
 		case l.page.next == endOfLog || l.page.next > l.to:
 		case !l.store.ListsFromKey():
 			l.atOnce(ctx, yield)
-		case expect != nil:
-			l.inParallel(ctx, expect(l.page.next, l.width), yield)
+		case forecast != nil:
+			l.inParallel(ctx, *forecast, yield)
 		case l.to == maxVersion:
-			l.inParallel(ctx, Latest, yield)
+			l.inParallel(ctx, Forecast{Last: Latest}, yield)
 		default:
-			l.inParallel(ctx, l.to, yield)
+			l.inParallel(ctx, Forecast{Last: l.to}, yield)
 		}
 	}
 }
@@ -120,11 +133,7 @@ func (l *Listing) atOnce(ctx context.Context, yield func(File, error) bool) {
 	}
 }
 
-func (l *Listing) inParallel(ctx context.Context, expect int64, yield func(File, error) bool) {
-	if err := ctx.Err(); err != nil {
-		yield(File{}, err)
-		return
-	}
+func (l *Listing) inParallel(ctx context.Context, forecast Forecast, yield func(File, error) bool) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -139,8 +148,19 @@ func (l *Listing) inParallel(ctx context.Context, expect int64, yield func(File,
 		running.Go(func() { done <- listRange(ctx, l.store, from, to, 0) })
 		queue, next = append(queue, done), to+1
 	}
+	last := min(forecast.Last, l.to)
+	for len(queue) < min(headStart, limit) && next <= last {
+		request()
+	}
+	if forecast.Refine != nil && next <= last {
+		last = min(forecast.Refine(next, l.width), last)
+	}
 	for beyond := false; ; {
-		for len(queue) < limit && next <= min(expect, l.to) {
+		if err := ctx.Err(); err != nil {
+			yield(File{}, err)
+			return
+		}
+		for len(queue) < limit && next <= last {
 			request()
 		}
 		if beyond = beyond || len(queue) == 0; beyond {

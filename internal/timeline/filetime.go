@@ -8,7 +8,7 @@ import (
 
 const (
 	// fewRanges is how many ranges are cheaper to list than to rule out.
-	fewRanges = 16
+	fewRanges = 8
 	// maxSamples bounds the commits whose times are sampled to rule ranges out.
 	maxSamples = 32
 )
@@ -28,14 +28,16 @@ func (s *search) byFileTime(ctx context.Context, last int64) (bracket, error) {
 	if err != nil {
 		return bracket{}, err
 	}
-	return s.scan(ctx, listing, func(from, width int64) int64 { return s.ceiling(ctx, from, last, width) })
+	return s.scan(ctx, listing, &logfile.Forecast{Last: last, Refine: func(from, width int64) int64 {
+		return s.ceiling(ctx, from, last, width)
+	}})
 }
 
 // scan folds a listing until it passes the time.
-func (s *search) scan(ctx context.Context, listing *logfile.Listing, expect func(from, width int64) int64) (bracket, error) {
+func (s *search) scan(ctx context.Context, listing *logfile.Listing, forecast *logfile.Forecast) (bracket, error) {
 	b := bracket{listed: new(logfile.Builder)}
 	at := point{millis: noTime}
-	for g, err := range logfile.Groups(listing.Files(ctx, expect)) {
+	for g, err := range logfile.Groups(listing.Files(ctx, forecast)) {
 		if err != nil {
 			return bracket{}, err
 		}

@@ -98,18 +98,18 @@ func (s *search) anticipate(ctx context.Context, hint func() (int64, error)) *lo
 	return b.listed.Segment(b.at.version)
 }
 
-// scanUnless scans by file time, but gives up after the first page if needless
+// scanUnless scans by file time, but gives up after the first ranges if needless
 // says so by then. The log is expected to end a little after last.
 func (s *search) scanUnless(ctx context.Context, last int64, needless func() bool) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	b, err := s.scan(ctx, s.listing, func(from, width int64) int64 {
+	b, err := s.scan(ctx, s.listing, &logfile.Forecast{Last: last, Refine: func(from, width int64) int64 {
 		ceiling := s.ceiling(ctx, from, last, width)
 		if needless() {
 			stop()
 		}
 		return ceiling
-	})
+	}})
 	if err == nil {
 		s.scanned = &b
 	}
