@@ -12,7 +12,7 @@ import (
 
 // openText opens a string column, which may be missing.
 func openText(g *pqleaf.Group, leaf *pqleaf.Node) *pqleaf.Column {
-	column := g.Values(leaf)
+	column := g.Column(leaf)
 	if column != nil && leaf.Type() != format.ByteArray {
 		g.Fail("column %s holds %s, not text", leaf.Path(), leaf.Type())
 	}
@@ -46,29 +46,33 @@ func boolAt(c *pqleaf.Column, row int) bool { return c.Seek(row) && c.Bool() }
 type vectorField struct {
 	g                                         *pqleaf.Group
 	storage, place, offset, size, cardinality *pqleaf.Column
+	next                                      int // no row before this has one
 }
 
 func openVectors(g *pqleaf.Group, node *pqleaf.Node) vectorField {
 	f := vectorField{g: g, storage: openText(g, node.Child("storageType"))}
 	if f.storage != nil {
 		f.place = openText(g, node.Child("pathOrInlineDv"))
-		f.offset = g.Values(node.Child("offset"))
-		f.size = g.Values(node.Child("sizeInBytes"))
-		f.cardinality = g.Values(node.Child("cardinality"))
+		f.offset = g.Column(node.Child("offset"))
+		f.size = g.Column(node.Child("sizeInBytes"))
+		f.cardinality = g.Column(node.Child("cardinality"))
 	}
 	return f
 }
 
 func (f *vectorField) at(row int) *actions.DeletionVector {
-	if f.storage == nil {
+	if row < f.next {
 		return nil
 	}
 	return f.read(row)
 }
 
 func (f *vectorField) read(row int) *actions.DeletionVector {
-	storage := textAt(f.storage, row)
-	if storage == "" { // null, or a writer's placeholder for it
+	if f.next = f.storage.Next(row, f.g.NumRows()); f.next > row {
+		return nil
+	}
+	storage := string(f.storage.Bytes())
+	if storage == "" { // a writer's placeholder for null
 		return nil
 	}
 	d := &actions.DeletionVector{StorageType: storage, PathOrInlineDV: textAt(f.place, row), Cardinality: intAt(f.cardinality, row)}

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/pqleaf"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -101,33 +103,38 @@ var headerActions = [...]struct{ name, key string }{
 	{"sidecar", "path"},
 }
 
-// readHeader returns the part's actions, other than adds and removes. They are
-// few, so each goes through JSON, which also keeps the fields we do not know.
-func (p *part) readHeader(ctx context.Context) (found []actions.Action, err error) {
-	for index := range p.file.NumGroups() {
-		err := p.useGroup(ctx, index, func(g *pqleaf.Group) error {
-			var keys [len(headerActions)]*pqleaf.Column
-			var fields [len(headerActions)]jsonField
-			for i, action := range headerActions {
-				node := p.file.Root.Child(action.name)
-				if keys[i] = g.Values(node.Child(action.key)); keys[i] != nil {
-					fields[i] = openJSON(g, node, false)
-				}
-			}
-			for i, key := range keys {
-				for row := key.Next(0, g.NumRows()); row < g.NumRows(); row = key.Next(row+1, g.NumRows()) {
-					line, _ := fields[i](fmt.Appendf(nil, `{%q:`, headerActions[i].name), row)
-					action, err := actions.ParseLine(append(line, '}'))
-					if err != nil {
-						return fmt.Errorf("%s is damaged: %w", p.key, err)
-					}
-					found = append(found, action)
-				}
-			}
-			return nil
+// readHeader returns the part's actions, other than adds and removes.
+func (p *part) readHeader(ctx context.Context) ([]actions.Action, error) {
+	found := make([][]actions.Action, p.file.NumGroups())
+	err := fanout.Each(ctx, len(found), min(p.store.Concurrency(), maxWorkers), func(ctx context.Context, i int) error {
+		return p.useGroup(ctx, i, func(g *pqleaf.Group) (err error) {
+			found[i], err = p.scanHeader(g)
+			return err
 		})
-		if err != nil {
-			return nil, err
+	})
+	return slices.Concat(found...), err
+}
+
+// scanHeader takes each action through JSON. They are few, and that keeps the
+// fields which we do not know.
+func (p *part) scanHeader(g *pqleaf.Group) (found []actions.Action, err error) {
+	// Opening every column before reading any lets them share requests.
+	var keys [len(headerActions)]*pqleaf.Column
+	var fields [len(headerActions)]jsonField
+	for i, action := range headerActions {
+		node := p.file.Root.Child(action.name)
+		if keys[i] = g.Column(node.Child(action.key)); keys[i] != nil {
+			fields[i] = openJSON(g, node, false)
+		}
+	}
+	for i, key := range keys {
+		for row := key.Next(0, g.NumRows()); row < g.NumRows(); row = key.Next(row+1, g.NumRows()) {
+			line, _ := fields[i](fmt.Appendf(nil, `{%q:`, headerActions[i].name), row)
+			action, err := actions.ParseLine(append(line, '}'))
+			if err != nil {
+				return nil, fmt.Errorf("%s is damaged: %w", p.key, err)
+			}
+			found = append(found, action)
 		}
 	}
 	return found, nil

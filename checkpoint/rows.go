@@ -38,10 +38,10 @@ type addCursor struct {
 func openAdds(g *pqleaf.Group, s span, opts *ScanOptions) *addCursor {
 	node := s.part.file.Root.Child("add")
 	c := &addCursor{g: g, span: s, node: node, opts: opts, row: s.start - 1}
-	if c.size = g.Levels(node.Child("size")); c.size == nil {
-		g.Fail("it has no column add.size")
+	c.path, c.size = openText(g, node.Child("path")), g.Column(node.Child("size"))
+	if c.path == nil || c.size == nil {
+		g.Fail("it lacks the column add.path or add.size")
 	}
-	c.path = openText(g, node.Child("path"))
 	c.vectors = openVectors(g, node.Child("deletionVector"))
 	if opts.MatchPartition != nil || opts.MatchStats != nil {
 		c.openPartitions()
@@ -70,11 +70,11 @@ func (c *addCursor) openDetails() {
 	if c.opts.Stats {
 		c.openStats()
 	}
-	c.modified = c.g.Values(c.node.Child("modificationTime"))
+	c.modified = c.g.Column(c.node.Child("modificationTime"))
 	if !c.opts.Brief {
-		c.dataChange = c.g.Values(c.node.Child("dataChange"))
-		c.baseRowID = c.g.Values(c.node.Child("baseRowId"))
-		c.commitVersion = c.g.Values(c.node.Child("defaultRowCommitVersion"))
+		c.dataChange = c.g.Column(c.node.Child("dataChange"))
+		c.baseRowID = c.g.Column(c.node.Child("baseRowId"))
+		c.commitVersion = c.g.Column(c.node.Child("defaultRowCommitVersion"))
 		c.clustering = openText(c.g, c.node.Child("clusteringProvider"))
 		c.tags = openMap(c.g, c.node.Child("tags"))
 	}
@@ -165,7 +165,7 @@ func (c *addCursor) add() *actions.Add {
 func (c *addCursor) count() (sum Totals, err error) {
 	var records *pqleaf.Column
 	if c.opts.Stats {
-		if records = c.g.Values(c.node.Child("stats_parsed").Child("numRecords")); records == nil {
+		if records = c.g.Sparse(c.node.Child("stats_parsed").Child("numRecords")); records == nil {
 			c.openStats()
 		}
 	}
@@ -204,12 +204,12 @@ func scanRemoves(g *pqleaf.Group, s span, opts *ScanOptions, emit func(*actions.
 		path          = openText(g, node.Child("path"))
 		vectors       = openVectors(g, node.Child("deletionVector"))
 		partitions    = openPartitions(g, node.Child("partitionValues"), nil)
-		deleted       = g.Values(node.Child("deletionTimestamp"))
-		dataChange    = g.Values(node.Child("dataChange"))
-		extended      = g.Values(node.Child("extendedFileMetadata"))
-		size          = g.Values(node.Child("size"))
-		baseRowID     = g.Values(node.Child("baseRowId"))
-		commitVersion = g.Values(node.Child("defaultRowCommitVersion"))
+		deleted       = g.Column(node.Child("deletionTimestamp"))
+		dataChange    = g.Column(node.Child("dataChange"))
+		extended      = g.Column(node.Child("extendedFileMetadata"))
+		size          = g.Column(node.Child("size"))
+		baseRowID     = g.Column(node.Child("baseRowId"))
+		commitVersion = g.Column(node.Child("defaultRowCommitVersion"))
 	)
 	for row := path.Next(s.start, s.end); row < s.end; row = path.Next(row+1, s.end) {
 		vector := vectors.at(row)

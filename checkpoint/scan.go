@@ -69,7 +69,7 @@ func (r *Reader) spans(ctx context.Context, action string) (spans []span, worker
 	var groups []span
 	for _, p := range parts {
 		for group := range p.file.NumGroups() {
-			if p.file.MayHaveValues(group, p.file.Root.Child(action).Child("path")) {
+			if p.file.Root.Child(action) != nil {
 				groups = append(groups, span{part: p, group: group, end: p.file.NumRows(group)})
 			}
 		}

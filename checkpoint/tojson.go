@@ -28,7 +28,11 @@ func openJSON(g *pqleaf.Group, node *pqleaf.Node, stats bool) jsonField {
 		return nil
 	}
 	if node.IsLeaf() && !node.IsRepeated() {
-		column, encode := g.Values(node), leafEncoder(node, stats)
+		open := g.Column
+		if stats {
+			open = g.Sparse
+		}
+		column, encode := open(node), leafEncoder(node, stats)
 		if column == nil || encode == nil {
 			return nil
 		}
@@ -103,7 +107,7 @@ func openCollection(g *pqleaf.Group, entry, key, value *pqleaf.Node) jsonField {
 	if key == nil {
 		brackets = "[]"
 	}
-	keys, values := g.Levels(key), g.Levels(value)
+	keys, values := g.Column(key), g.Column(value)
 	return func(buf []byte, row int) ([]byte, bool) {
 		keys.Seek(row)
 		values.Seek(row)

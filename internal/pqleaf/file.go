@@ -8,6 +8,7 @@
 package pqleaf
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -79,9 +80,10 @@ func Open(name string, r io.ReaderAt, size, guess int64) (_ *File, err error) {
 			return nil, err
 		}
 	}
-	meta, _, err := new(format.FooterDecoder).Decode(footer[int64(len(footer))-length:])
-	if err == nil {
-		err = f.describe(meta, start)
+	var meta format.FileMetaData
+	// The names in the schema keep their buffer alive, so it holds nothing else.
+	if _, err = decodeThrift(bytes.Clone(footer[int64(len(footer))-length:]), &meta); err == nil {
+		err = f.describe(&meta, start)
 	}
 	if err != nil {
 		return nil, f.corrupt(err)
@@ -139,12 +141,6 @@ func (f *File) NumGroups() int { return len(f.groups) }
 
 // NumRows returns the number of rows in a row group.
 func (f *File) NumRows(group int) int { return f.groups[group].rows }
-
-// MayHaveValues reports whether leaf exists and the footer does not show it
-// to be null throughout the row group.
-func (f *File) MayHaveValues(group int, leaf *Node) bool {
-	return leaf.IsLeaf() && !f.groups[group].chunks[leaf.column].allNull
-}
 
 func (f *File) readAt(r io.ReaderAt, buf []byte, off int64) error {
 	n, err := r.ReadAt(buf, off)

@@ -59,18 +59,17 @@ func (g *Group) Fail(format string, args ...any) {
 	}
 }
 
-// Values opens a column for its values. The result is nil, which reads as null
-// without any I/O, if the leaf is missing or known to hold only nulls.
-func (g *Group) Values(leaf *Node) *Column {
-	if !g.file.MayHaveValues(g.index, leaf) {
+// Sparse is Column, but also returns nil if the footer says that the column is
+// all null. That saves I/O, though no checksum covers the footer.
+func (g *Group) Sparse(leaf *Node) *Column {
+	if leaf.IsLeaf() && g.file.groups[g.index].chunks[leaf.column].allNull {
 		return nil
 	}
-	return g.Levels(leaf)
+	return g.Column(leaf)
 }
 
-// Levels opens a column even if it holds only nulls, so that Def can tell an
-// empty list from a missing one.
-func (g *Group) Levels(leaf *Node) *Column {
+// Column opens a leaf. If the file lacks it the result is nil, which reads as null.
+func (g *Group) Column(leaf *Node) *Column {
 	if !leaf.IsLeaf() {
 		return nil
 	}

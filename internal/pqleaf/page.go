@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"math/bits"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -95,15 +94,15 @@ func (c *Column) readHeader() (*page, bool) {
 			return nil, false
 		}
 		p := new(page)
-		r := new(thrift.CompactProtocol).NewReaderFromBytes(c.raw)
-		if err := thrift.NewDecoder(r).Decode(&p.PageHeader); err != nil {
+		length, err := decodeThrift(c.raw, &p.PageHeader)
+		if err != nil {
 			if n < rest && n < maxHeaderBytes {
 				continue // statistics can make a header long
 			}
 			c.fail(fmt.Errorf("page header: %w", err))
 			return nil, false
 		}
-		p.offset = c.offset + int64(r.BytesRead())
+		p.offset = c.offset + int64(length)
 		c.offset = p.offset + int64(p.CompressedPageSize)
 		if p.CompressedPageSize < 0 || c.offset > c.chunk.end || p.UncompressedPageSize < 0 || p.UncompressedPageSize > maxPageBytes {
 			c.fail(fmt.Errorf("a page claims %d bytes, %d when compressed", p.UncompressedPageSize, p.CompressedPageSize))

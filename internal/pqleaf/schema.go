@@ -2,6 +2,7 @@ package pqleaf
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -51,15 +52,14 @@ func (n *Node) path() []string {
 	return append(n.parent.path(), n.Name)
 }
 
-// isAt reports whether path names the same action and leaf as n. The levels
-// between are not compared: writers disagree with themselves about the inner
-// names of lists and maps.
+// isAt reports whether path leads to n. Names inside a list or map are not
+// compared, as some writers disagree with themselves about them.
 func (n *Node) isAt(path []string) bool {
-	top := n
-	for top.parent.parent != nil {
-		top = top.parent
+	for n.Rep > 0 && n.parent.parent != nil {
+		n = n.parent
 	}
-	return len(path) > 0 && path[0] == top.Name && (n.Rep > 0 || path[len(path)-1] == n.Name)
+	own := n.path()
+	return len(path) >= len(own) && slices.Equal(path[:len(own)], own)
 }
 
 func parseSchema(elements []format.SchemaElement) (root *Node, leaves []*Node, err error) {

@@ -29,7 +29,11 @@ const (
 // the commits and its memory only the length of the answer. It does not check
 // that the table's protocol can be read.
 func TotalsRange(ctx context.Context, store *logstore.Store, from, to int64) ([]VersionTotals, error) {
-	w := &walk{store: store}
+	return totalsRange(ctx, store, from, to, windowCommits)
+}
+
+func totalsRange(ctx context.Context, store *logstore.Store, from, to int64, window int) ([]VersionTotals, error) {
+	w := &walk{store: store, limit: window}
 	var builder logfile.Builder
 	start := from
 	if from > 0 {
@@ -60,6 +64,7 @@ func TotalsRange(ctx context.Context, store *logstore.Store, from, to int64) ([]
 // walk is the progress of TotalsRange.
 type walk struct {
 	store  *logstore.Store
+	limit  int // of commits in a window
 	result []VersionTotals
 
 	// base is the last version in result, and sum its totals.
@@ -80,7 +85,7 @@ func (w *walk) visit(ctx context.Context, g logfile.Group, builder *logfile.Buil
 		}
 		w.summed = hasChecksum && (w.summed || len(w.window) == 0)
 		w.window, w.bytes = append(w.window, &source{file: commit}), w.bytes+commit.Size
-		if len(w.window) < windowCommits && w.bytes < windowBytes {
+		if len(w.window) < w.limit && w.bytes < windowBytes {
 			return nil
 		}
 		window := w.window
