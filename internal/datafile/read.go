@@ -115,11 +115,12 @@ type readColumn struct {
 // Reader reads data files as rows of one table definition. It is safe for
 // concurrent use.
 type Reader struct {
-	store  *logstore.Store
-	def    *tabledef.Def
-	opts   ReadOptions
-	decode memory.Allocator // may not zero memory
-	pruner *stats.Pruner
+	store *logstore.Store
+	def   *tabledef.Def
+	opts  ReadOptions
+	// decode, which may not zero memory, is for pqread, and take for picking rows.
+	decode, take memory.Allocator
+	pruner       *stats.Pruner
 
 	// columns starts with those that the filter needs.
 	columns      []readColumn
@@ -136,12 +137,13 @@ func NewReader(store *logstore.Store, def *tabledef.Def, opts ReadOptions) (*Rea
 	if opts.MemoryBudget <= 0 {
 		opts.MemoryBudget = defaultReadBudget
 	}
-	r := &Reader{store: store, def: def, opts: opts, decode: opts.Allocator, pruner: stats.NewPruner(def, opts.Filter)}
+	r := &Reader{store: store, def: def, opts: opts, pruner: stats.NewPruner(def, opts.Filter)}
 	if opts.Allocator == nil {
-		r.opts.Allocator, r.decode = memory.DefaultAllocator, memory.DefaultAllocator
-		if opts.Recycle {
-			r.decode = pqread.Recycler()
-		}
+		r.opts.Allocator = memory.DefaultAllocator
+	}
+	r.decode, r.take = r.opts.Allocator, r.opts.Allocator
+	if opts.Allocator == nil && opts.Recycle {
+		r.decode, r.take = pqread.Recycler(), zeroing{pqread.Recycler()}
 	}
 	planned := map[int]int{}
 	var filtered []int

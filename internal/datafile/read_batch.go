@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/errs"
@@ -59,7 +60,7 @@ func (s *fileScan) filter(arrays []arrow.Array, span *rowSpan) error {
 	}
 	for i, a := range arrays {
 		if slices.Contains(s.output, i) {
-			arrays[i] = columnar.Take(s.opts.Allocator, a, matches)
+			arrays[i] = columnar.Take(s.take, a, matches)
 			a.Release()
 		}
 	}
@@ -100,7 +101,7 @@ func (s *fileScan) readStored(i int, span rowSpan) (arrow.Array, error) {
 		return all, err
 	}
 	defer all.Release()
-	return columnar.Take(s.opts.Allocator, all, span.keep), nil
+	return columnar.Take(s.take, all, span.keep), nil
 }
 
 // partitionColumn shares one array among a file's batches.
@@ -143,6 +144,21 @@ func (s *fileScan) numberRows(span rowSpan, materialised arrow.Array, base *int6
 		}
 	}
 	return b.NewArray()
+}
+
+// zeroing clears the memory of an allocator, as Arrow's own code expects.
+type zeroing struct{ memory.Allocator }
+
+func (z zeroing) Allocate(size int) []byte {
+	b := z.Allocator.Allocate(size)
+	clear(b)
+	return b
+}
+
+func (z zeroing) Reallocate(size int, b []byte) []byte {
+	grown := z.Allocator.Reallocate(size, b)
+	clear(grown[min(len(b), size):])
+	return grown
 }
 
 // decoding counts the goroutines that are decoding columns, in the whole process.

@@ -160,7 +160,7 @@ func (c *Column) bind(n *node, f *Field, p place) (assembler, error) {
 		return &nullAssembler{dataType: f.Type, place: p, levels: levels}, err
 	}
 	if n.physical != typeGroup {
-		convert := conversionTo(n, f.Type)
+		convert := c.file.calendar.rebased(n, conversionTo(n, f.Type))
 		if convert == nil {
 			return nil, mismatch(n, f)
 		}

@@ -53,6 +53,7 @@ type File struct {
 	leaves []*node
 	// typeOrdered says, by leaf, that its statistics follow its type's order.
 	typeOrdered []bool
+	calendar    calendar
 	cursors     []*cursor
 	shared      [][]byte // prefetched ranges of the current row group
 }
@@ -191,6 +192,10 @@ func (f *File) parseFooter(footer []byte) error {
 			for range t.elements() {
 				f.Groups = append(f.Groups, parseGroup(&t))
 			}
+		case 5:
+			for range t.elements() {
+				f.calendar.note(parseKeyValue(&t))
+			}
 		case 7:
 			for range t.elements() {
 				ordered := false
@@ -246,6 +251,18 @@ func (f *File) checkGroups(rows int64) error {
 		return corrupt("its footer claims %d rows, but its row groups hold %d", rows, total)
 	}
 	return nil
+}
+
+func parseKeyValue(t *thrift) (key, value []byte) {
+	for id := range t.fields() {
+		switch id {
+		case 1:
+			key = t.bytes()
+		case 2:
+			value = t.bytes()
+		}
+	}
+	return key, value
 }
 
 func parseGroup(t *thrift) Group {

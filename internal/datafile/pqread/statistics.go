@@ -44,7 +44,19 @@ func (f *File) Statistics(g *Group, path []Field) Statistics {
 	case c.oldLower != nil && c.oldUpper != nil && n.physical <= typeInt64 && !n.unsigned:
 		s.Bounds = boundsOf(n, path[len(path)-1].Type, c.oldLower, c.oldUpper)
 	}
+	if s.Bounds != nil && f.calendar.affects(n) && !isModern(s.Bounds) {
+		s.Bounds = nil // rebasing does not quite keep order
+	}
 	return s
+}
+
+// isModern reports whether dates or timestamps start too late to be rebased.
+func isModern(bounds arrow.Array) bool {
+	if stamps, ok := bounds.(*array.Timestamp); ok {
+		return stamps.Value(0) >= firstModernMicros
+	}
+	dates, ok := bounds.(*array.Date32)
+	return ok && dates.Value(0) >= firstGregorianDay
 }
 
 // boundsOf converts bounds as it would values; every conversion keeps order.
