@@ -7,21 +7,20 @@
 // never the size of the table. Scans, checkpoints and vacuum all use this one
 // replay. The rules are the protocol's "Action Reconciliation".
 //
-// If a checkpoint proves damaged or has vanished, even halfway through a stream,
-// the answer is completed from an older one and the commits between. If the log
-// no longer has those, the damage is reported.
+// If a checkpoint proves half-written or has vanished, even halfway through a
+// stream, the answer is completed from an older one and the commits between.
+// Damage is reported if the log no longer has those, or if _last_checkpoint
+// shows that the checkpoint was once whole.
 package replay
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/checkpoint"
-	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/tabledef"
@@ -41,6 +40,8 @@ type State struct {
 	reader *fanout.Lazy[*checkpoint.Reader]
 	// manifest is set if the checkpoint is a manifest, which has no log behind it.
 	manifest bool
+	// fellBack is set if this state stands in for one whose checkpoint failed.
+	fellBack bool
 
 	tail     fanout.Lazy[*tail]
 	header   fanout.Lazy[*header]
@@ -155,7 +156,7 @@ func newState(store *logstore.Store, segment *logfile.Segment, old *State) *Stat
 	var known []*source
 	if old != nil {
 		known = old.sources
-		if a, b := old.Segment.Checkpoint, segment.Checkpoint; a != nil && b != nil && slices.EqualFunc(a.Files, b.Files, logfile.File.Same) {
+		if sameCheckpoint(old.Segment.Checkpoint, segment.Checkpoint) {
 			s.reader = old.reader
 		}
 	}
@@ -201,63 +202,4 @@ func (s *State) load(ctx context.Context) (commits []*commit, reader *checkpoint
 		err = other
 	}
 	return commits, reader, err
-}
-
-// checkpointError is damage to a checkpoint, which an older one may make good.
-type checkpointError struct{ error }
-
-func (e checkpointError) Unwrap() error { return e.error }
-
-// blameCheckpoint marks an error from reading a checkpoint, unless it is a
-// fault of the store or the caller that another checkpoint would meet too.
-func blameCheckpoint(err error) error {
-	switch {
-	case errors.As(err, new(filterError)):
-		return err
-	case errors.Is(err, logstore.ErrNotExist):
-		return checkpointError{errs.New(errs.ErrCorrupt, "part of a checkpoint is missing: %w", err)}
-	case errors.Is(err, errs.ErrCorrupt):
-		return checkpointError{err}
-	}
-	return err
-}
-
-// fallBack returns the same version without the checkpoint that caused an
-// error. If that is no remedy, it returns the error to report.
-func (s *State) fallBack(ctx context.Context, cause error) (*State, error) {
-	var damage checkpointError
-	if !errors.As(cause, &damage) {
-		return nil, cause
-	}
-	if s.manifest {
-		return nil, damage.error
-	}
-	older, err := s.older.Get(func() (*State, error) {
-		segment, err := s.Segment.WithoutCheckpoint(ctx, s.Store)
-		if err != nil {
-			return nil, err
-		}
-		if head := s.Segment.Head; !head.ModTime.IsZero() && !head.Same(segment.Head) {
-			return nil, errs.New(errs.ErrUnavailable, "the table was replaced")
-		}
-		return newState(s.Store, segment, s), nil
-	})
-	if err != nil && errs.Kind(err) != nil {
-		return nil, errs.WithHint(damage.error, "version %d cannot be rebuilt without this checkpoint: restore its files from a backup", s.Version)
-	}
-	return older, err
-}
-
-// withFallback calls read on s, and then on older checkpoints while they are damaged.
-func withFallback[T any](ctx context.Context, s *State, read func(*State) (T, error)) (T, error) {
-	for {
-		result, err := read(s)
-		if err == nil {
-			return result, nil
-		}
-		if s, err = s.fallBack(ctx, err); err != nil {
-			var zero T
-			return zero, err
-		}
-	}
 }
