@@ -35,8 +35,8 @@ func init() {
 	}
 }
 
-// driver sends its own requests, since the SDK's client costs several times as
-// much CPU for each. The SDK finds the credentials and the endpoint, and signs.
+// driver sends its own requests, since the SDK's client costs far more CPU for
+// each (see BenchmarkGet). The SDK finds credentials and endpoints, and signs.
 type driver struct {
 	scheme, bucket string
 	settings       web.Settings

@@ -21,7 +21,7 @@ const (
 	// usual latency it stays under S3's 5,500 reads a second for one prefix.
 	Concurrency = 100
 	// maxWaiting bounds the requests that await a reply, whatever callers do.
-	maxWaiting = 128
+	maxWaiting = 192
 )
 
 // Transport makes one attempt at a request. It follows no redirect. Its errors,
