@@ -254,6 +254,8 @@ func (r *Reader) Read(ctx context.Context, source Source) iter.Seq2[arrow.Record
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		s := &fileScan{Reader: r, source: &source}
 		defer s.close()
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel() // so that closing need not wait for reads ahead
 		yieldBatches(ctx, s.next, yield)
 	}
 }

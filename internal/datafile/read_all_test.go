@@ -90,13 +90,13 @@ func TestRemoteReadsAreFewAndSmall(t *testing.T) {
 		bytes          int64
 	}{
 		"a small file":       {small, ReadOptions{}, 3000, 1, small.Size},
-		"everything":         {large, ReadOptions{}, 3 * groupRows, 4, large.Size + tail},
+		"everything":         {large, ReadOptions{}, 3 * groupRows, 3, large.Size + tail},
 		"one column":         {large, ReadOptions{Columns: []string{"b"}}, 3 * groupRows, 4, 3*chunk + tail},
 		"one row group":      {large, ReadOptions{Filter: c.where("a = 150000")}, 1, 2, 3*chunk + tail},
 		"no row group":       {large, ReadOptions{Filter: c.where("a is null")}, 0, 1, tail},
 		"a count":            {large, ReadOptions{Columns: []string{}}, 3 * groupRows, 1, tail},
 		"another partition":  {large, ReadOptions{Filter: c.where("p = 2")}, 0, 0, 0},
-		"a budget too small": {large, ReadOptions{MemoryBudget: 1 << 20}, 3 * groupRows, 37, large.Size + tail},
+		"a budget too small": {large, ReadOptions{MemoryBudget: 1 << 20}, 3 * groupRows, 4, large.Size + tail},
 	} {
 		counter.Reset()
 		rows := 0
@@ -110,12 +110,45 @@ func TestRemoteReadsAreFewAndSmall(t *testing.T) {
 	}
 }
 
+func TestLargeRemoteRowGroupsAreFetchedOnceInWindows(t *testing.T) {
+	c := newReadCase(t, "a long, b long")
+	s := c.put("f", c.counting(0, 600_000), 1<<20)
+	counter := storetest.NewCounter(c.store)
+	faults := storetest.NewFaults(counter.Store)
+	c.store = faults.Store
+	small := ReadOptions{MemoryBudget: 1 << 20, Recycle: true}
+	var next int64
+	for batch, err := range c.reader(small).Read(t.Context(), s) {
+		c.check(err)
+		for i, a := range batch.Column(0).(*array.Int64).Int64Values() {
+			if b := batch.Column(1).(*array.Int64).Value(i); a != next || b != next {
+				t.Fatalf("row %d is %d, %d", next, a, b)
+			}
+			next++
+		}
+	}
+	requests := counter.Requests()
+	if next != 600_000 || requests < 5 || requests > 11 || counter.Bytes() > s.Size+128<<10 {
+		t.Errorf("%d rows, %d requests, %d bytes of %d", next, requests, counter.Bytes(), s.Size)
+	}
+	faults.Reset()
+	faults.Fail(requests)
+	small.Filter = c.where("a + b = 2")
+	if _, err := c.try(small, s); !errors.Is(err, storetest.ErrInjected) {
+		t.Errorf("a failure in reading ahead: %v", err)
+	}
+	// Column b is passed over, page by page, up to the one row that matches.
+	faults.Reset()
+	small.Filter = c.where("a = 590000")
+	c.expect("590000,590000", small, s)
+}
+
 func TestAFailedRequestIsNotCalledDamage(t *testing.T) {
 	c := newReadCase(t, "a long")
 	s := c.deleting(c.put("f", c.counting(0, 200_000), 100_000), 3)
 	faults := storetest.NewFaults(c.store)
 	c.store = faults.Store
-	for n := 1; n <= 4; n++ {
+	for n := 1; n <= 3; n++ {
 		faults.Reset()
 		faults.Fail(n)
 		if _, err := c.try(ReadOptions{Filter: c.where("a % 100000 = 1")}, s); !errors.Is(err, storetest.ErrInjected) || errs.Kind(err) != nil {

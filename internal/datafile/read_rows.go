@@ -31,7 +31,7 @@ type groupWalk struct {
 	wanted    func(*pqread.Group) bool // nil for all
 	batchRows int
 
-	upcoming int // the index of the group after the current one
+	upcoming []*pqread.Group // after the current one; nil until first listed
 	group    *pqread.Group
 	row      int64
 	step     int
@@ -42,24 +42,29 @@ func (w *groupWalk) next(ctx context.Context) (rowSpan, error) {
 	if err := ctx.Err(); err != nil {
 		return rowSpan{}, err
 	}
-	for w.group == nil || w.row == w.group.Rows {
-		if w.upcoming == len(w.file.Groups) {
-			return rowSpan{}, nil
-		}
-		if g := &w.file.Groups[w.upcoming]; g.Rows > 0 && (w.wanted == nil || w.wanted(g)) {
-			if err := w.start(w.upcoming); err != nil {
-				return rowSpan{}, err
+	if w.upcoming == nil {
+		w.upcoming = make([]*pqread.Group, 0, len(w.file.Groups))
+		for i := range w.file.Groups {
+			if g := &w.file.Groups[i]; g.Rows > 0 && (w.wanted == nil || w.wanted(g)) {
+				w.upcoming = append(w.upcoming, g)
 			}
 		}
-		w.upcoming++
+	}
+	if w.group == nil || w.row == w.group.Rows {
+		if len(w.upcoming) == 0 {
+			return rowSpan{}, nil
+		}
+		if err := w.startGroup(); err != nil {
+			return rowSpan{}, err
+		}
 	}
 	span := rowSpan{position: w.group.FirstRow + w.row, row: w.row, count: int(min(int64(w.step), w.group.Rows-w.row))}
 	w.row += int64(span.count)
 	return span, nil
 }
 
-func (w *groupWalk) start(index int) error {
-	if err := w.file.StartGroup(index); err != nil {
+func (w *groupWalk) startGroup() error {
+	if err := w.file.StartGroup(w.upcoming); err != nil {
 		return err
 	}
 	rowSize := 1.0
@@ -70,7 +75,8 @@ func (w *groupWalk) start(index int) error {
 		}
 		rowSize += size
 	}
-	w.group, w.row, w.step = &w.file.Groups[index], 0, max(1, min(w.batchRows, int(readBatchBytes/rowSize)))
+	w.group, w.upcoming = w.upcoming[0], w.upcoming[1:]
+	w.row, w.step = 0, max(1, min(w.batchRows, int(readBatchBytes/rowSize)))
 	return nil
 }
 

@@ -163,7 +163,7 @@ func walk(data []byte, opts Options, fields []arrow.Field, next func() (skip, n 
 		if g.Rows == 0 || len(columns) == 0 {
 			continue
 		}
-		if err := f.StartGroup(index); err != nil {
+		if err := f.StartGroup([]*Group{&f.Groups[index]}); err != nil {
 			return err
 		}
 		for row := int64(0); ; {

@@ -38,7 +38,8 @@ type cursor struct {
 
 // reset returns the cursor's buffers to the pool.
 func (c *cursor) reset() {
-	for _, b := range [...][]byte{c.window.own, c.dictionary, c.entries, c.page, c.transcoded, c.aheadBuffer, c.reps, c.defs} {
+	c.window.close()
+	for _, b := range [...][]byte{c.dictionary, c.entries, c.page, c.transcoded, c.aheadBuffer, c.reps, c.defs} {
 		scratch.Free(b)
 	}
 	*c = cursor{leaf: c.leaf, levelsOnly: c.levelsOnly, valueSize: c.valueSize}

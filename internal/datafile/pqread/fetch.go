@@ -3,8 +3,7 @@ package pqread
 import (
 	"cmp"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sort"
 
 	"github.com/deltactl/deltactl/internal/errs"
 )
@@ -13,113 +12,136 @@ const (
 	// maxGap is the most unwanted bytes that are fetched to save a request.
 	maxGap = 512 << 10
 	// requestSize is where a long range is split, to be fetched in parallel.
-	requestSize    = 8 << 20
-	maxRequests    = 8
-	smallestWindow = 256 << 10
-	// localWindow covers small pages, and the header after a large one.
-	localWindow = 32 << 10
+	requestSize = 4 << 20
+	// maxRequests bounds one file's reads in flight.
+	maxRequests    = 16
+	smallestWindow = 1 << 20
 )
 
-// window reads forward through one column chunk.
-type window struct {
-	file     *File
-	at, end  int64  // the unread part of the chunk
-	buffered []byte // its first bytes
-	own      []byte // scratch, when buffered is not part of a shared range
-	stride   int    // the least that is worth reading
+// extent is some of a file's bytes.
+type extent struct {
+	start int64
+	data  []byte
 }
 
-// peek returns at least the next n bytes, which stay valid until the next peek.
-func (w *window) peek(n int) ([]byte, error) {
-	if n <= len(w.buffered) {
-		return w.buffered, nil
+// from returns the bytes from an offset in the file on, if the extent has it.
+func (e extent) from(offset int64) []byte {
+	if offset < e.start || offset-e.start >= int64(len(e.data)) {
+		return nil
 	}
-	if int64(n) > w.end-w.at {
-		return nil, corrupt("a page runs past the end of its column")
-	}
-	size := int(min(int64(max(n+1024, w.stride)), w.end-w.at))
-	next := w.own
-	if size+padding > cap(next) {
-		next = scratch.Allocate(size)
-		defer scratch.Free(w.own)
-	}
-	next = next[:size]
-	kept := copy(next, w.buffered)
-	w.own, w.buffered = next, nil
-	if err := w.file.readAt(next[kept:], w.at+int64(kept)); err != nil {
-		return nil, err
-	}
-	w.buffered = next
-	return next, nil
+	return e.data[offset-e.start:]
 }
 
-func (w *window) advance(n int) {
-	w.at += int64(n)
-	w.buffered = w.buffered[min(n, len(w.buffered)):]
+// request is an extent that is being filled.
+type request struct {
+	extent
+	done chan error
 }
 
-// StartGroup moves every Column of the file to the start of a row group.
-func (f *File) StartGroup(index int) error {
-	f.Close()
-	g := &f.Groups[index]
-	tailStart := f.size - int64(len(f.tail))
-	var wanted []*window
+func (f *File) request(e extent) *request {
+	r := &request{extent: e, done: make(chan error, 1)}
+	go func() {
+		f.inFlight <- struct{}{}
+		defer func() { <-f.inFlight }()
+		r.done <- f.readAt(e.data, e.start)
+	}()
+	return r
+}
+
+// StartGroup moves every Column to the start of the first of the given row
+// groups. The rest are those to be read next, which may be fetched with it.
+func (f *File) StartGroup(groups []*Group) error {
+	g := groups[0]
 	for _, c := range f.cursors {
+		c.reset()
 		ch := &g.chunks[c.leaf.column]
 		if ch.elsewhere {
 			return errs.Unsupported("Parquet encryption", "column %q is encrypted or kept in another file", c.leaf.name)
 		}
 		c.chunk, c.rows, c.unread = ch, g.Rows, ch.values
 		c.window = window{file: f, at: ch.start, end: ch.start + ch.size, stride: localWindow}
-		if ch.start >= tailStart {
-			c.window.buffered = f.tail[ch.start-tailStart:][:ch.size]
-		} else {
-			wanted = append(wanted, &c.window)
+	}
+	if f.opts.Prefetch > 0 && g.FirstRow >= f.fetchedRows {
+		if err := f.fetch(f.plan(groups)); err != nil {
+			return err
 		}
 	}
-	if f.opts.Prefetch <= 0 {
-		return nil
+	for _, c := range f.cursors {
+		held := f.tailExtent().from(c.chunk.start)
+		if i := sort.Search(len(f.fetched), func(i int) bool { return f.fetched[i].start > c.chunk.start }); i > 0 && held == nil {
+			held = f.fetched[i-1].from(c.chunk.start)
+		}
+		c.window.buffered = held[:min(int64(len(held)), c.chunk.size)]
 	}
-	return f.prefetch(wanted)
+	return nil
 }
 
-// prefetch fills the windows with as few requests as it can. If the chunks
-// exceed the allowance, each gets a share by size, so that all run out after
-// about as many rows.
-func (f *File) prefetch(windows []*window) error {
-	var total int64
-	for _, w := range windows {
-		total += w.end - w.at
-	}
-	share := min(1, float64(f.opts.Prefetch)/float64(max(total, 1)))
-	for _, w := range windows {
-		size := w.end - w.at
-		w.stride = int(min(size, max(int64(float64(size)*share), smallestWindow)))
-	}
-	slices.SortFunc(windows, func(a, b *window) int { return cmp.Compare(a.at, b.at) })
+func (f *File) tailExtent() extent { return extent{start: f.size - int64(len(f.tail)), data: f.tail} }
 
-	var requests errgroup.Group
-	requests.SetLimit(maxRequests)
-	waste := f.opts.Prefetch / 2
-	for len(windows) > 0 {
-		start, end, n := windows[0].at, windows[0].at, 0
-		for ; n < len(windows); n++ {
-			gap := max(0, windows[n].at-end)
-			if gap > min(maxGap, waste) {
-				break
+type byteRange struct{ start, end int64 }
+
+// plan chooses what to fetch: the wanted chunks of as many row groups as fit
+// the allowance. If not even one does, each chunk gets a window in proportion
+// to its size, so that all run out after about as many rows.
+func (f *File) plan(groups []*Group) []byteRange {
+	var ranges []byteRange
+	var total int64
+	for i, g := range groups {
+		planned := len(ranges)
+		for _, c := range f.cursors {
+			if ch := &g.chunks[c.leaf.column]; !ch.elsewhere && ch.start < f.tailExtent().start {
+				ranges, total = append(ranges, byteRange{ch.start, ch.start + ch.size}), total+ch.size
 			}
-			waste -= gap
-			end = max(end, windows[n].at+int64(windows[n].stride))
 		}
-		data := scratch.Allocate(int(end - start))
-		f.shared = append(f.shared, data)
-		for _, w := range windows[:n] {
-			w.buffered = data[w.at-start:][:w.stride]
+		if total > f.opts.Prefetch && i > 0 {
+			return ranges[:planned]
 		}
-		for from := 0; from < len(data); from += requestSize {
-			requests.Go(func() error { return f.readAt(data[from:min(from+requestSize, len(data))], start+int64(from)) })
+		if f.fetchedRows = g.FirstRow + g.Rows; total > f.opts.Prefetch {
+			// Half is left for reading ahead.
+			return f.planWindows(float64(f.opts.Prefetch) / float64(2*total))
 		}
-		windows = windows[n:]
 	}
-	return requests.Wait()
+	return ranges
+}
+
+func (f *File) planWindows(share float64) []byteRange {
+	ranges := make([]byteRange, len(f.cursors))
+	for i, c := range f.cursors {
+		c.window.stride = int(min(c.chunk.size, max(int64(float64(c.chunk.size)*share), smallestWindow)))
+		ranges[i] = byteRange{c.chunk.start, c.chunk.start + int64(c.window.stride)}
+	}
+	return ranges
+}
+
+// fetch replaces f.fetched, joining ranges that lie close together.
+func (f *File) fetch(ranges []byteRange) error {
+	f.dropFetched()
+	slices.SortFunc(ranges, func(a, b byteRange) int { return cmp.Compare(a.start, b.start) })
+	var requests []*request
+	waste := f.opts.Prefetch / 2
+	for len(ranges) > 0 {
+		start, end := ranges[0].start, ranges[0].start
+		for ; len(ranges) > 0 && ranges[0].start-end <= min(maxGap, waste); ranges = ranges[1:] {
+			waste -= max(0, ranges[0].start-end)
+			end = max(end, ranges[0].end)
+		}
+		whole := extent{start: start, data: scratch.Allocate(int(end - start))}
+		f.fetched = append(f.fetched, whole)
+		for part := range slices.Chunk(whole.data, requestSize) {
+			requests = append(requests, f.request(extent{start: start, data: part}))
+			start += requestSize
+		}
+	}
+	var first error
+	for _, r := range requests {
+		first = cmp.Or(first, <-r.done)
+	}
+	return first
+}
+
+func (f *File) dropFetched() {
+	for _, e := range f.fetched {
+		scratch.Free(e.data)
+	}
+	f.fetched = nil
 }

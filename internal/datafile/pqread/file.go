@@ -55,7 +55,10 @@ type File struct {
 	typeOrdered []bool
 	calendar    calendar
 	cursors     []*cursor
-	shared      [][]byte // prefetched ranges of the current row group
+
+	fetched     []extent // in order
+	fetchedRows int64    // the end of the last row group that they are for
+	inFlight    chan struct{}
 }
 
 // Group is a row group.
@@ -86,7 +89,7 @@ func Open(r io.ReaderAt, size int64, opts Options) (*File, error) {
 	if opts.Allocator == nil {
 		opts.Allocator = memory.DefaultAllocator
 	}
-	f := &File{r: r, size: size, opts: opts}
+	f := &File{r: r, size: size, opts: opts, inFlight: make(chan struct{}, maxRequests)}
 	footer, err := f.readFooter()
 	if err == nil {
 		err = f.parseFooter(footer)
@@ -102,10 +105,7 @@ func (f *File) Close() {
 	for _, c := range f.cursors {
 		c.reset()
 	}
-	for _, b := range f.shared {
-		scratch.Free(b)
-	}
-	f.shared = nil
+	f.dropFetched()
 }
 
 // Rows returns the number of rows in the file.

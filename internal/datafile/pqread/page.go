@@ -117,6 +117,7 @@ func (c *cursor) readBody(h *pageHeader) ([]byte, error) {
 	}
 	body := data[h.length : h.length+h.size]
 	c.window.advance(h.length + h.size)
+	c.window.readAhead(h.size)
 	if h.hasChecksum && crc32.ChecksumIEEE(body) != h.checksum {
 		return nil, corrupt("a page does not match its checksum")
 	}
