@@ -83,6 +83,12 @@ func (s *Snapshot) Scan(_ context.Context, opts *ScanOptions) (*Scan, error) {
 	return scan, nil
 }
 
+// A scan that wants only a few rows reads little ahead.
+const (
+	glanceRows   = 10_000
+	glanceBudget = 8 << 20
+)
+
 // newScan returns a scan that still lacks its sources.
 func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Scan, error) {
 	if o.Limit < 0 || o.BatchRows < 0 || o.MemoryBudget < 0 {
@@ -91,6 +97,9 @@ func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Sc
 	filter, err := newFilter(def, o.Where, o.Args, o.Location)
 	if err != nil {
 		return nil, err
+	}
+	if o.MemoryBudget == 0 && o.Where == "" && o.Limit > 0 && o.Limit <= glanceRows {
+		o.MemoryBudget = glanceBudget
 	}
 	scan := &Scan{table: table, def: def, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
 		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator, Recycle: true,
