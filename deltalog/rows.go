@@ -39,7 +39,9 @@ func Rows[T any](ctx context.Context, scan *Scan) iter.Seq2[T, error] {
 	}
 	columns := append([]string{}, decoder.Columns()...)
 	slices.Sort(columns)
-	if scan, err = scan.withColumns(slices.Compact(columns)); err != nil {
+	reusing := *scan
+	reusing.read.Recycle = true // the decoder copies every value
+	if scan, err = reusing.withColumns(slices.Compact(columns)); err != nil {
 		return failed[T](err)
 	}
 	return structs.Rows[T](decoder, scan.Batches(ctx))

@@ -34,9 +34,12 @@ type ScanOptions struct {
 	BatchRows int
 	// MemoryBudget is roughly how many bytes may be read ahead. 0 picks a size.
 	MemoryBudget int64
-	// Allocator holds the batches' memory. By default that is reused from
-	// batch to batch.
+	// Allocator holds the batches' memory. The default is Go's heap.
 	Allocator memory.Allocator
+	// ReuseMemory makes scans faster by overwriting a batch's memory once it is
+	// released. Strings and slices taken from its arrays then change too, so
+	// copy any that outlive the loop body.
+	ReuseMemory bool
 
 	_ struct{}
 }
@@ -102,7 +105,7 @@ func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Sc
 		o.MemoryBudget = glanceBudget
 	}
 	scan := &Scan{table: table, def: def, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
-		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator, Recycle: true,
+		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator, Recycle: o.ReuseMemory,
 	}}
 	return scan.withColumns(slices.Clone(o.Columns))
 }
@@ -129,8 +132,8 @@ func (s *Scan) Schema() *arrow.Schema { return s.reader.Schema() }
 // Batches yields the rows, reading files in parallel. Each file's rows keep
 // their order; the order of files is not defined.
 //
-// A batch is released when the loop body returns, and its memory may then be
-// reused. To keep it, or a string from it, call Retain, and later Release.
+// A batch is released when the loop body returns. To keep it, call Retain, and
+// later Release.
 func (s *Scan) Batches(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] {
 	batches := func(yield func(arrow.RecordBatch, error) bool) {
 		left := s.limit

@@ -93,6 +93,9 @@ func (s *Snapshot) Timestamp(ctx context.Context) (time.Time, error) {
 	if !s.timestamp.IsZero() {
 		return s.timestamp, nil
 	}
+	if s.name != "" {
+		return time.Time{}, errs.New(errs.ErrUnavailable, "version %d had no commit left when snapshot %s was created", s.Version(), s.name)
+	}
 	latest, err := s.latestState(ctx)
 	if err != nil {
 		return time.Time{}, err

@@ -19,7 +19,7 @@ func (a *app) confirm(ctx context.Context, yes bool, format string, args ...any)
 	}
 	if !a.stdinTTY || !a.stderrTTY {
 		return errs.WithHint(usagef("this cannot be undone, and there is no terminal to ask on"),
-			"add --yes to go ahead, or --dry-run to see the plan")
+			"add --yes to go ahead")
 	}
 	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", render.Escape(fmt.Sprintf(format, args...)))
 	answers := make(chan string, 1)

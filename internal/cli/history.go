@@ -50,11 +50,12 @@ A time copied from here into --as-of selects that version.`,
 			defer func() { _ = store.Close() }()
 
 			entries := historymanager.New(store, nil).History(cmd.Context(), &opts)
+			names := snapshotNames(cmd.Context(), a, store)
 			if a.forPeople() {
-				view := historyView{app: a, totals: opts.Totals}
+				view := historyView{app: a, totals: opts.Totals, names: names()}
 				return view.print(entries)
 			}
-			return render.Records(a.stdout, historyRecords(entries), a.output)
+			return render.Records(a.stdout, historyRecords(entries, names), a.output)
 		},
 	}
 	flags := cmd.Flags()
@@ -76,6 +77,7 @@ type historyRecord struct {
 	User        *string   `json:"user"`
 	Operation   *string   `json:"operation"`
 	Recreatable bool      `json:"recreatable"`
+	Snapshots   []string  `json:"snapshots"`
 
 	OperationParameters *map[string]string `json:"operationParameters,omitzero"`
 	OperationMetrics    *map[string]string `json:"operationMetrics,omitzero"`
@@ -94,10 +96,14 @@ type historyRecord struct {
 	Extra map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The option belongs to this JSON package.
 }
 
-func historyRecords(entries iter.Seq2[historymanager.Entry, error]) iter.Seq2[historyRecord, error] {
+func historyRecords(entries iter.Seq2[historymanager.Entry, error], names func() map[int64][]string) iter.Seq2[historyRecord, error] {
 	return func(yield func(historyRecord, error) bool) {
 		for entry, err := range entries {
-			if !yield(newHistoryRecord(entry), err) {
+			record := newHistoryRecord(entry)
+			if err == nil {
+				record.Snapshots = names()[entry.Version]
+			}
+			if !yield(record, err) {
 				return
 			}
 		}

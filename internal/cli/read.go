@@ -13,7 +13,7 @@ import (
 func init() { register(newReadCommand) }
 
 func newReadCommand(a *app) *cobra.Command {
-	var opts deltalog.ScanOptions
+	opts := deltalog.ScanOptions{ReuseMemory: true}
 	cmd := &cobra.Command{
 		Use:     "read TABLE",
 		Short:   "Print a table's rows, as they are or as they were",

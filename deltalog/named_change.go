@@ -1,0 +1,218 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/tabledef"
+	"github.com/deltactl/deltactl/internal/timearg"
+)
+
+// CreateSnapshotOptions configures [NamedSnapshots.Create].
+type CreateSnapshotOptions struct {
+	// ExpiresAt must lie ahead. A zero time means never. If it is nil, the
+	// snapshot lasts as long as the table's deltactl.snapshotTTL property says,
+	// and without that for ever.
+	ExpiresAt   *time.Time
+	Description string
+	// Replace takes the name over from an existing snapshot, in one step.
+	Replace bool
+	// IfNotExists returns an existing snapshot of the name, unchanged.
+	IfNotExists bool
+
+	_ struct{}
+}
+
+// Create keeps the version that at selects under a name: up to 128 letters,
+// digits, underscores, hyphens and dots, not starting with the last two.
+//
+// A name in use is [ErrConflict]. A version that has lost a file, or whose
+// files a vacuum is deleting, is [ErrUnavailable].
+func (n *NamedSnapshots) Create(ctx context.Context, name string, at At, opts *CreateSnapshotOptions) (*NamedSnapshot, error) {
+	t, o := n.table, orZero(opts)
+	if o.Replace && o.IfNotExists {
+		return nil, errs.New(errs.ErrInvalidArgument, "a snapshot cannot both replace an existing one and leave it alone")
+	}
+	if err := errors.Join(checkSnapshotName(name), n.checkSettings(o.ExpiresAt, &o.Description)); err != nil {
+		return nil, err
+	}
+	j, err := journal.Read(ctx, t.store)
+	if err != nil {
+		return nil, err
+	}
+	var old journal.Record // of the same name, as last seen
+	var taken bool
+	admit := func() (drop []string, err error) {
+		var found bool
+		if old, found = j.Named(name); !found {
+			return nil, nil
+		}
+		if taken = !o.Replace && !old.Expired(t.opts.Clock()); taken {
+			return nil, errs.WithHint(errs.New(errs.ErrConflict, "snapshot %s already exists, at version %d", old.Name, old.Version),
+				"choose another name, or replace it (--replace)")
+		}
+		return []string{old.ID}, nil
+	}
+	var record journal.Record
+	if _, err = admit(); err == nil {
+		if record, err = n.newRecord(ctx, name, at, o); err != nil {
+			return nil, err
+		}
+		err = j.Keep(ctx, record, admit, func(done int64) {
+			t.opts.Progress(Progress{Stage: "checking files", Done: done, Total: max(done, record.NumFiles)})
+		})
+	}
+	switch {
+	case taken && o.IfNotExists:
+		return namedSnapshotOf(old), nil
+	case err != nil:
+		return nil, err
+	}
+	j.Discard(ctx, old)
+	return namedSnapshotOf(record), nil
+}
+
+// newRecord writes the manifest of a snapshot to be.
+func (n *NamedSnapshots) newRecord(ctx context.Context, name string, at At, o CreateSnapshotOptions) (journal.Record, error) {
+	r := journal.Record{Name: name, Description: o.Description, CreatedAt: inMilliseconds(n.table.opts.Clock())}
+	snap, err := n.table.Snapshot(ctx, at, nil)
+	if err != nil {
+		return r, err
+	}
+	if r.Timestamp, err = snap.Timestamp(ctx); err != nil && !errors.Is(err, ErrUnavailable) {
+		return r, err
+	}
+	if o.ExpiresAt != nil {
+		r.ExpiresAt = inMilliseconds(*o.ExpiresAt)
+	} else if r.ExpiresAt, err = defaultExpiry(ctx, snap, r.CreatedAt); err != nil {
+		return r, err
+	}
+	return journal.WithManifest(ctx, r, snap.state)
+}
+
+func inMilliseconds(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// defaultExpiry follows the table's present property, not that of the version kept.
+func defaultExpiry(ctx context.Context, snap *Snapshot, now time.Time) (time.Time, error) {
+	state, err := snap.latestState(ctx)
+	if errors.Is(err, ErrNotFound) { // a snapshot of a dropped table's snapshot
+		state, err = snap.state, nil
+	}
+	if err != nil {
+		return time.Time{}, err
+	}
+	value, set := state.Def.Property(tabledef.PropSnapshotTTL)
+	if !set || value == "never" {
+		return time.Time{}, nil
+	}
+	ttl, err := timearg.Duration(value)
+	if err != nil || ttl <= 0 {
+		return time.Time{}, errs.WithHint(errs.New(errs.ErrInvalidArgument, "table property %s is %q, which is not a length of time such as 30d",
+			tabledef.PropSnapshotTTL, value), "correct the property, or give this snapshot its own expiry (--expires)")
+	}
+	return now.Add(ttl), nil
+}
+
+// AlterSnapshotOptions says what [NamedSnapshots.Alter] changes. A nil field stays as it is.
+type AlterSnapshotOptions struct {
+	// ExpiresAt must lie ahead. A zero time means never.
+	ExpiresAt   *time.Time
+	Description *string
+
+	_ struct{}
+}
+
+// Alter changes a snapshot's expiry or description.
+func (n *NamedSnapshots) Alter(ctx context.Context, name string, opts *AlterSnapshotOptions) (*NamedSnapshot, error) {
+	o := orZero(opts)
+	if err := n.checkSettings(o.ExpiresAt, o.Description); err != nil {
+		return nil, err
+	}
+	j, err := journal.Read(ctx, n.table.store)
+	if err != nil {
+		return nil, err
+	}
+	var r journal.Record
+	err = j.Update(ctx, func() (_ *journal.Change, err error) {
+		if r, err = n.table.findNamed(j, name); err != nil {
+			return nil, err
+		}
+		if o.ExpiresAt != nil {
+			r.ExpiresAt = inMilliseconds(*o.ExpiresAt)
+		}
+		if o.Description != nil {
+			r.Description = *o.Description
+		}
+		return &journal.Change{Put: []journal.Record{r}}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return namedSnapshotOf(r), nil
+}
+
+// DropSnapshotOptions configures [NamedSnapshots.Drop].
+type DropSnapshotOptions struct {
+	// IfExists makes it no error that there is no such snapshot.
+	IfExists bool
+	// ID, if set, must be the snapshot's. If the name has been replaced since it
+	// was looked up, the error is then [ErrConflict].
+	ID string
+
+	_ struct{}
+}
+
+// Drop ends a snapshot. The next vacuum deletes the files that only it kept.
+func (n *NamedSnapshots) Drop(ctx context.Context, name string, opts *DropSnapshotOptions) error {
+	o := orZero(opts)
+	j, err := journal.Read(ctx, n.table.store)
+	if err != nil {
+		return err
+	}
+	var r journal.Record
+	err = j.Update(ctx, func() (_ *journal.Change, err error) {
+		if r, err = n.table.findNamed(j, name); err != nil {
+			return nil, err
+		}
+		if o.ID != "" && o.ID != r.ID {
+			return nil, errs.New(errs.ErrConflict, "snapshot %s has just been replaced, and was not dropped", r.Name)
+		}
+		return &journal.Change{Drop: []string{r.ID}}, nil
+	})
+	switch {
+	case err == nil:
+		j.Discard(ctx, r)
+	case o.IfExists && errors.Is(err, ErrNotFound):
+		return nil
+	}
+	return err
+}
+
+func checkSnapshotName(name string) error {
+	valid := name != "" && utf8.RuneCountInString(name) <= 128
+	for i, r := range name {
+		valid = valid && (r == '_' || unicode.In(r, unicode.L, unicode.Nd) || i > 0 && (r == '-' || r == '.' || unicode.IsMark(r)))
+	}
+	if !valid {
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "%.140q cannot be a snapshot's name", name),
+			"use up to 128 letters, digits, '_', '-' and '.', and do not start with '-' or '.'")
+	}
+	return nil
+}
+
+func (n *NamedSnapshots) checkSettings(expiresAt *time.Time, description *string) error {
+	const maxDescription = 16 << 10
+	if description != nil && (len(*description) > maxDescription || !utf8.ValidString(*description)) {
+		return errs.New(errs.ErrInvalidArgument, "a snapshot's description must be UTF-8, of at most %d bytes", maxDescription)
+	}
+	if expiresAt != nil && !expiresAt.IsZero() && !expiresAt.After(n.table.opts.Clock()) {
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "the expiry, %s, is in the past", formatTime(*expiresAt)),
+			"give a time that lies ahead, or a length of time such as 30d")
+	}
+	return nil
+}

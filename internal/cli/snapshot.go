@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+func init() { register(newSnapshotCommand) }
+
+func newSnapshotCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Keep a version under a name, safe from vacuum",
+		Long: `A named snapshot keeps one version readable, with --snapshot NAME, until it is
+dropped or expires. It copies no data. It outlives deltactl's vacuum, log
+clean-up, moving the table and dropping it.
+
+Another engine's vacuum knows nothing of snapshots and may delete their files.
+"verify" detects that, and "clone --snapshot" makes a copy that is safe from it.`,
+		GroupID: groupKeep,
+		Example: `  deltactl snapshot create s3://lake/orders q4 --expires 400d
+  deltactl read s3://lake/orders --snapshot q4`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("snapshot needs one of: create, list, show, alter, drop, usage, pins, unpin")
+		},
+	}
+	cmd.AddCommand(
+		newSnapshotCreateCommand(a), newSnapshotListCommand(a), newSnapshotShowCommand(a), newSnapshotAlterCommand(a),
+		newSnapshotDropCommand(a), newSnapshotUsageCommand(a), newSnapshotPinsCommand(a), newSnapshotUnpinCommand(a),
+	)
+	return cmd
+}
+
+// onTable makes a RunE of a function of the table that the first argument names.
+func onTable(a *app, run func(ctx context.Context, table *deltalog.Table, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		table, err := a.openTable(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), table, args[1:])
+	}
+}
+
+type snapshotRecord struct {
+	Name        string     `json:"name"`
+	Version     int64      `json:"version"`
+	Timestamp   *time.Time `json:"timestamp"`
+	CreatedAt   time.Time  `json:"createdAt"`
+	ExpiresAt   *time.Time `json:"expiresAt"`
+	NumFiles    int64      `json:"numFiles"`
+	TotalBytes  int64      `json:"totalBytes" table:"bytes"`
+	TotalRows   *int64     `json:"totalRows"`
+	Description *string    `json:"description"`
+	TableID     string     `json:"tableId" table:"-"`
+}
+
+func newSnapshotRecord(s *deltalog.NamedSnapshot) snapshotRecord {
+	r := snapshotRecord{
+		Name: s.Name, Version: s.Version, Timestamp: unlessZero(s.Timestamp), CreatedAt: s.CreatedAt, ExpiresAt: unlessZero(s.ExpiresAt),
+		NumFiles: s.Totals.Files, TotalBytes: s.Totals.Bytes, Description: unlessZero(s.Description), TableID: s.TableID,
+	}
+	if s.Totals.RowsKnown {
+		r.TotalRows = &s.Totals.Rows
+	}
+	return r
+}
+
+func newSnapshotListCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "list TABLE",
+		Short:   "List a table's named snapshots, oldest first",
+		Args:    arguments("TABLE"),
+		Example: "  deltactl snapshot list s3://lake/orders",
+		RunE: onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) error {
+			list, err := table.NamedSnapshots().List(ctx)
+			if err == nil && len(list) == 0 {
+				err = checkTableExists(ctx, table)
+			}
+			if err != nil {
+				return err
+			}
+			records := make([]snapshotRecord, len(list))
+			for i, s := range list {
+				records[i] = newSnapshotRecord(s)
+			}
+			return render.Records(a.stdout, render.Slice(records), a.output)
+		}),
+	}
+}
+
+// checkTableExists keeps a mistyped location from passing for a table with nothing to list.
+func checkTableExists(ctx context.Context, table *deltalog.Table) error {
+	if _, err := table.Snapshot(ctx, deltalog.Latest(), nil); errors.Is(err, deltalog.ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func newSnapshotShowCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "show TABLE NAME",
+		Short:   "Show one named snapshot",
+		Args:    arguments("TABLE", "NAME"),
+		Example: "  deltactl snapshot show s3://lake/orders q4",
+		RunE: onTable(a, func(ctx context.Context, table *deltalog.Table, args []string) error {
+			s, err := table.NamedSnapshots().Get(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return render.Record(a.stdout, newSnapshotRecord(s), a.output)
+		}),
+	}
+}
+
+type usageRecord struct {
+	RetainedBytes int64                 `json:"retainedBytes"`
+	Snapshots     []snapshotUsageRecord `json:"snapshots"`
+}
+
+type snapshotUsageRecord struct {
+	Name           string `json:"name"`
+	RetainedBytes  int64  `json:"retainedBytes" table:"bytes"`
+	ExclusiveBytes int64  `json:"exclusiveBytes" table:"bytes"`
+}
+
+func newSnapshotUsageCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "usage TABLE",
+		Short: "Show the storage that named snapshots keep",
+		Long: `Show the storage that named snapshots keep beyond the latest version. A snapshot's
+retained bytes are not in the latest version; its exclusive bytes are what a
+vacuum could delete after it is dropped. The total counts each file once.`,
+		Args:    arguments("TABLE"),
+		Example: "  deltactl snapshot usage s3://lake/orders",
+		RunE: onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) error {
+			usage, err := table.NamedSnapshots().Usage(ctx)
+			if err != nil {
+				return err
+			}
+			record := usageRecord{RetainedBytes: usage.RetainedBytes}
+			for _, s := range usage.Snapshots {
+				record.Snapshots = append(record.Snapshots, snapshotUsageRecord{s.Name, s.RetainedBytes, s.ExclusiveBytes})
+			}
+			if a.forPeople() && len(record.Snapshots) > 0 {
+				if err := render.Records(a.stdout, render.Slice(record.Snapshots), a.output); err != nil {
+					return err
+				}
+			}
+			return report(a, record, "%s is held only by snapshots", render.Bytes(usage.RetainedBytes))
+		}),
+	}
+}
+
+// snapshotNames starts looking up the names that history shows beside each
+// version, and returns a function that waits for them. History matters more
+// than they do, so a failure is only a warning.
+func snapshotNames(ctx context.Context, a *app, store *logstore.Store) func() map[int64][]string {
+	names := sync.OnceValue(func() map[int64][]string {
+		table := deltalog.OpenStore(store, a.tableOptions())
+		list, err := table.NamedSnapshots().List(ctx)
+		var latest *deltalog.Snapshot
+		if len(list) > 0 {
+			latest, err = table.Snapshot(ctx, deltalog.Latest(), nil)
+		}
+		if errors.Is(err, deltalog.ErrCorrupt) || errors.Is(err, deltalog.ErrUnsupported) {
+			a.logger().Warn("named snapshots are not shown: " + strings.TrimSpace(err.Error()))
+		}
+		byVersion := map[int64][]string{}
+		if latest != nil {
+			id := latest.Metadata().ID
+			for _, s := range list {
+				if s.TableID == id { // others are of an earlier table at this location
+					byVersion[s.Version] = append(byVersion[s.Version], s.Name)
+				}
+			}
+		}
+		return byVersion
+	})
+	go names()
+	return names
+}

@@ -1,0 +1,131 @@
+package journal
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// formatVersion covers entries, summaries and key lists. A change that an older
+// release must not overlook needs a new version, at which that release stops.
+const formatVersion = 1
+
+// The folders, under a table's root. No engine's vacuum looks inside _delta_log,
+// and these sort before the commits. No name holds 20 digits in a row, because
+// delta-rs's log clean-up deletes such files at any depth.
+const (
+	Dir          = "_delta_log/.deltactl/"
+	entryDir     = Dir + "journal/"
+	summaryDir   = Dir + "summaries/"
+	ManifestDir  = Dir + "manifests/"
+	CondemnedDir = Dir + "condemned/"
+)
+
+// Record is a named snapshot or a pin: something that keeps files from vacuum.
+type Record struct {
+	ID string `json:"id"`
+	// Name is empty for a pin.
+	Name    string `json:"name,omitzero"`
+	TableID string `json:"tableId"`
+	Version int64  `json:"version"`
+	// Timestamp is the time of the version's commit, or zero if it had none.
+	Timestamp time.Time `json:"timestamp,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+	// ExpiresAt is zero for never.
+	ExpiresAt   time.Time `json:"expiresAt,omitzero"`
+	Description string    `json:"description,omitzero"`
+	// Holder is the URL of the shallow clone that a lasting pin is for.
+	Holder string `json:"holder,omitzero"`
+	// Manifest is the key of a named snapshot's state, in checkpoint format.
+	Manifest string `json:"manifest,omitzero"`
+	// Pinned lists a pin's files. A pin is never read as a table, and may keep
+	// files for a table at another location, so it holds only their keys.
+	Pinned     KeyList `json:"pinned,omitzero"`
+	NumFiles   int64   `json:"numFiles"`
+	TotalBytes int64   `json:"totalBytes"`
+	TotalRows  *int64  `json:"totalRows,omitzero"`
+}
+
+// Expired reports whether the record's time has run out. Its files are safe
+// until a change drops it, whatever any clock says.
+func (r Record) Expired(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
+
+// OwnKeys returns the keys of the record's manifest or list.
+func (r Record) OwnKeys() []string {
+	if r.Manifest != "" {
+		return []string{r.Manifest}
+	}
+	return r.Pinned.PartKeys()
+}
+
+// Vacuum is a run that may delete the condemned files, and no others.
+type Vacuum struct {
+	ID        string    `json:"id"`
+	StartedAt time.Time `json:"startedAt"`
+	Condemned KeyList   `json:"condemned"`
+}
+
+// Change is one step of the journal. Its parts apply in the order of its fields.
+type Change struct {
+	// Drop holds the ids of records that end.
+	Drop []string `json:"drop,omitempty"`
+	// Put holds records that are new, or that replace those of the same id.
+	Put []Record `json:"put,omitempty"`
+	// Finish holds the ids of vacuums that will delete no more.
+	Finish []string `json:"finish,omitempty"`
+	Begin  *Vacuum  `json:"begin,omitzero"`
+	// DropTable is the id of a table that is being dropped.
+	DropTable string `json:"dropTable,omitzero"`
+}
+
+type entry struct {
+	Number int64 `json:"number"`
+	// Nonce lets a writer recognise its entry after a lost reply.
+	Nonce  string `json:"nonce"`
+	Change `json:",embed"`
+}
+
+// sealed wraps each JSON file with its format version and a checksum.
+type sealed struct {
+	FormatVersion int            `json:"formatVersion"`
+	CRC32         string         `json:"crc32"`
+	Body          jsontext.Value `json:"body"`
+}
+
+func checksum(body []byte) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE(body)) }
+
+func seal(body any) ([]byte, error) {
+	data, err := json.Marshal(body, json.Deterministic(true))
+	if err != nil {
+		return nil, errs.New(errs.ErrInvalidArgument, "cannot record this in the snapshot journal: %w", err)
+	}
+	return fmt.Appendf(nil, `{"formatVersion":%d,"crc32":%q,"body":%s}`+"\n", formatVersion, checksum(data), data), nil
+}
+
+func unseal(key string, data []byte, body any) error {
+	var s sealed
+	err := json.Unmarshal(data, &s)
+	switch {
+	case s.FormatVersion > formatVersion:
+		return errs.WithHint(errs.Unsupported(fmt.Sprintf("snapshot journal format %d", s.FormatVersion),
+			"%s was written by a newer release", key), "upgrade deltactl")
+	case err != nil || s.FormatVersion < 1:
+		return damaged(key, "it is not a record of ours")
+	case s.CRC32 != checksum(s.Body):
+		return damaged(key, "its checksum does not match")
+	}
+	if err := json.Unmarshal(s.Body, body); err != nil {
+		return damaged(key, err.Error())
+	}
+	return nil
+}
+
+func damaged(key, why string) error {
+	return errs.WithHint(errs.New(errs.ErrCorrupt, "%s is damaged: %s", key, why),
+		"restore the file from a backup or the bucket's old versions; until then vacuum deletes nothing")
+}

@@ -1,0 +1,120 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// WithManifest gives r an id, stores state as its manifest, and fills in what
+// the state says. The record keeps nothing until Keep has accepted it.
+func WithManifest(ctx context.Context, r Record, state *replay.State) (Record, error) {
+	r.ID, r.TableID, r.Version = uuid.NewString(), state.Def.Metadata.ID, state.Version
+	r.Manifest = ManifestDir + r.ID + ".parquet"
+	totals, err := state.WriteManifest(ctx, r.Manifest)
+	r.NumFiles, r.TotalBytes = totals.Files, totals.Bytes
+	if totals.RowsKnown {
+		r.TotalRows = &totals.Rows
+	}
+	return r, err
+}
+
+// Pin keeps files under the journal's root until the returned record is
+// released or expires. The caller sets r's table id, version, times, description
+// and holder. The errors are those of Keep.
+func (j *Journal) Pin(ctx context.Context, r Record, files iter.Seq2[File, error], progress func(done int64)) (Record, error) {
+	var err error
+	if r.Pinned, err = WriteKeyList(ctx, j.store, ManifestDir, files); err != nil {
+		return r, err
+	}
+	r.ID, r.NumFiles, r.TotalBytes = uuid.NewString(), r.Pinned.Files, r.Pinned.Bytes
+	return r, j.Keep(ctx, r, func() ([]string, error) { return nil, nil }, progress)
+}
+
+// Keep appends a new record, once it has shown that its files exist and that no
+// vacuum may delete them; if not, the error is ErrUnavailable. admit is asked
+// before each try, and may refuse, or return the ids of records to drop.
+// A record that is certainly refused is discarded.
+func (j *Journal) Keep(ctx context.Context, r Record, admit func() (drop []string, err error), progress func(done int64)) error {
+	checked := int64(-1) // LastVacuum when the files were last checked
+	var refusal error
+	err := j.Update(ctx, func() (*Change, error) {
+		for {
+			var drop []string
+			if drop, refusal = admit(); refusal != nil {
+				return nil, refusal
+			}
+			// Only a vacuum that began after the check can undo it.
+			if checked == j.LastVacuum {
+				return &Change{Drop: drop, Put: []Record{r}}, nil
+			}
+			checked = j.LastVacuum
+			if refusal = j.checkFiles(ctx, r, progress); refusal != nil {
+				return nil, refusal
+			}
+		}
+	})
+	if refusal != nil {
+		j.Discard(ctx, r)
+	}
+	return err
+}
+
+// checkFiles must look at the vacuums first: one that is not unfinished by then
+// has already deleted whatever it will.
+func (j *Journal) checkFiles(ctx context.Context, r Record, progress func(int64)) error {
+	if err := j.checkCondemned(ctx, r); err != nil {
+		return err
+	}
+	err := CheckExist(ctx, j.store, r.Needs(ctx, j.store), progress)
+	if missing, ok := errors.AsType[*MissingError](err); ok {
+		return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d is no longer whole: %w, most likely vacuumed", r.Version, missing),
+			"choose a later version")
+	}
+	return err
+}
+
+func (j *Journal) checkCondemned(ctx context.Context, r Record) error {
+	if len(j.Vacuums) == 0 {
+		return nil
+	}
+	var needed KeySet
+	for _, key := range r.OwnKeys() {
+		needed.Add(key)
+	}
+	for file, err := range Under(j.store, r.Needs(ctx, j.store)) {
+		if err != nil {
+			return err
+		}
+		needed.Add(file.Key)
+	}
+	for _, vacuum := range slices.Collect(maps.Values(j.Vacuums)) {
+		for file, err := range vacuum.Condemned.Read(ctx, j.store) {
+			if errors.Is(err, logstore.ErrNotExist) {
+				// A vacuum deletes its list after it has recorded that it finished.
+				if refreshErr := j.Refresh(ctx); refreshErr != nil {
+					return refreshErr
+				}
+				if _, unfinished := j.Vacuums[vacuum.ID]; !unfinished {
+					break
+				}
+			}
+			if err != nil {
+				return err
+			}
+			if needed.Has(file.Key) {
+				return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d cannot be kept: a vacuum is deleting its file %s", r.Version, file.Key),
+					"choose a later version; if that vacuum was interrupted, run vacuum again to finish it")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/google/uuid"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+const filesPerPart = 10_000
+
+// File is a file under a table's root.
+type File struct {
+	Key string `json:"key"`
+	// Size is 0 if it is not known, as for a deletion vector's file.
+	Size int64 `json:"size,omitzero"`
+}
+
+// KeyList locates a stored list of files, which is cut into parts so that no
+// list need fit in memory.
+type KeyList struct {
+	Prefix string `json:"prefix"`
+	Parts  int    `json:"parts"`
+	Files  int64  `json:"files"`
+	Bytes  int64  `json:"bytes"`
+}
+
+func (l KeyList) partKey(i int) string { return fmt.Sprintf("%s.%d.json", l.Prefix, i) }
+
+// PartKeys returns the keys of the files that hold the list.
+func (l KeyList) PartKeys() []string {
+	keys := make([]string, l.Parts)
+	for i := range keys {
+		keys[i] = l.partKey(i)
+	}
+	return keys
+}
+
+// WriteKeyList stores files, whose keys must be UTF-8, in ManifestDir or
+// CondemnedDir. If it fails, it tries to delete what it wrote.
+func WriteKeyList(ctx context.Context, store *logstore.Store, dir string, files iter.Seq2[File, error]) (list KeyList, err error) {
+	list.Prefix = dir + uuid.NewString()
+	defer func() {
+		if err != nil {
+			_, _ = store.Delete(context.WithoutCancel(ctx), list.PartKeys())
+		}
+	}()
+	var part []File
+	flush := func() error {
+		data, err := seal(part)
+		if err != nil {
+			return err
+		}
+		part = part[:0]
+		list.Parts++
+		return store.Put(ctx, list.partKey(list.Parts-1), data)
+	}
+	for file, err := range files {
+		if err != nil {
+			return list, err
+		}
+		list.Files++
+		list.Bytes += file.Size
+		if part = append(part, file); len(part) == filesPerPart {
+			if err := flush(); err != nil {
+				return list, err
+			}
+		}
+	}
+	if len(part) > 0 {
+		err = flush()
+	}
+	return list, err
+}
+
+// Read yields the list's files. If a part is missing, the error is ErrCorrupt
+// and matches logstore.ErrNotExist: its owner may have just been dropped.
+func (l KeyList) Read(ctx context.Context, store *logstore.Store) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		for i := range l.Parts {
+			var part []File
+			data, err := store.Read(ctx, l.partKey(i))
+			if errors.Is(err, logstore.ErrNotExist) {
+				err = errs.New(errs.ErrCorrupt, "a list in the snapshot journal is missing: %w", err)
+			} else if err == nil {
+				err = unseal(l.partKey(i), data, &part)
+			}
+			if err != nil {
+				yield(File{}, err)
+				return
+			}
+			for _, file := range part {
+				if !yield(file, nil) {
+					return
+				}
+			}
+		}
+	}
+}
