@@ -42,17 +42,20 @@ func countLines(data []byte) int {
 	return n
 }
 
-// A splitter returns the length of the whole records at the start of c.data,
-// which is all of it if c.last. A problem comes with its offset.
+// A splitter returns the length of some whole records at the start of c.data,
+// and takes at least one if c.last. A problem comes with its offset.
 type splitter func(c *chunk) (int, *problem)
 
 // readChunks cuts r into chunks of about size bytes. The caller releases them.
 func readChunks(f *file, r io.Reader, line, size int, split splitter) iter.Seq2[*chunk, error] {
 	return func(yield func(*chunk, error) bool) {
 		var rest []byte
-		for {
+		for end := 1; ; {
 			c := chunks.Get().(*chunk)
-			want := max(size, 2*len(rest))
+			want := max(size, len(rest)+1)
+			if end == 0 {
+				want = max(size, min(2*len(rest), maxRecordBytes+1))
+			}
 			*c = chunk{data: append(slices.Grow(c.data[:0], want), rest...), line: line, records: c.records[:0]}
 			for len(c.data) < want && !c.last {
 				n, err := r.Read(c.data[len(c.data):want])
@@ -62,7 +65,8 @@ func readChunks(f *file, r io.Reader, line, size int, split splitter) iter.Seq2[
 					return
 				}
 			}
-			end, p := split(c)
+			var p *problem
+			end, p = split(c)
 			if p == nil && end == 0 && len(c.data) >= maxRecordBytes {
 				p = problemf("a row is longer than %d MiB", maxRecordBytes>>20).withHint("look for a quote or a bracket that is never closed")
 			}
@@ -71,6 +75,7 @@ func readChunks(f *file, r io.Reader, line, size int, split splitter) iter.Seq2[
 				return
 			}
 			rest, c.data = append(rest[:0], c.data[end:]...), c.data[:end]
+			c.last = c.last && len(rest) == 0
 			line += countLines(c.data)
 			if last := c.last; end == 0 && !last {
 				c.release()

@@ -128,6 +128,15 @@ func (c *column) childIndex(name string) int {
 	return -1
 }
 
+// count returns the number of columns at or under c.
+func (c *column) count() int {
+	n := 1
+	for _, child := range c.children {
+		n += child.count()
+	}
+	return n
+}
+
 func (c *column) isDouble() bool { return c.arrow.ID() == arrow.FLOAT64 }
 
 func (c *column) child(name string) *column {

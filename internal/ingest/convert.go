@@ -149,6 +149,8 @@ func (b *builder) appendNumber(n number, s []byte) *problem {
 		b.length++
 	}
 	switch {
+	case !fits && n.kinds&kindNotFinite != 0:
+		return b.invalid(s)
 	case !fits:
 		return b.problemf("%s is out of range for a %v", show(s), b.typ)
 	case !exact && (!b.opts.Round || b.inferred):

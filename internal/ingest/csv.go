@@ -34,7 +34,11 @@ func (f *file) csvChunks(r io.Reader, size int) iter.Seq2[*chunk, error] {
 			if c.last {
 				return len(c.data), nil
 			}
-			return l.wholeRows(c.data[:l.tailStart(c.data, footer)]), nil
+			end := l.tailStart(c.data, footer)
+			if footer > 2 {
+				end /= 2 // its rows may span lines
+			}
+			return l.wholeRows(c.data[:end]), nil
 		})(yield)
 	}
 }
@@ -97,6 +101,9 @@ func (f *file) parseCSV(c *chunk, rows *csvRows) error {
 		}
 	}
 	if n := len(rows.starts); c.last && f.opts.SkipFooter != nil {
+		if n < *f.opts.SkipFooter && c.line > l.dataLine {
+			return problemf("the footer's rows are too long to skip").at(c.place(f, 0))
+		}
 		rows.starts = rows.starts[:max(0, n-*f.opts.SkipFooter)]
 	} else if c.last && n > 1 && (ragged == nil || raggedRow == n-1) && l.isTotals(data, rows.cells[(n-1)*width:]) {
 		return problemf("this looks like a row of totals, not data").
@@ -186,7 +193,12 @@ func (f *file) surveyCSV(c *chunk) (*profile, error) {
 				break // nothing more can be learnt
 			}
 			if text, ok := f.value(c, rows, rows.cells[row*width+i]); ok {
-				if p.addText(text); p.texts == 1 && p.firstText == "" {
+				if word := bytes.TrimSpace(text); len(f.opts.Nulls) > 0 && len(word) > 0 && isNullWord(word) {
+					p.addWords(word)
+				} else {
+					p.addText(text)
+				}
+				if p.texts == 1 && p.firstText == "" {
 					p.firstText = show(text) + " (" + c.place(f, int(start)) + ")"
 				}
 			}

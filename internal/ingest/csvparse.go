@@ -20,8 +20,6 @@ type cell struct {
 	quoted, escaped bool
 }
 
-func (c cell) empty() bool { return c.start == c.end && !c.quoted }
-
 // text returns the value of c, using scratch if it must be rewritten.
 func (d *dialect) text(data []byte, c cell, scratch *[]byte) []byte {
 	if c.escaped {

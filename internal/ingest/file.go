@@ -229,7 +229,11 @@ func (f *file) chunks(r io.Reader, size int) iter.Seq2[*chunk, error] {
 	if f.csv != nil {
 		return f.csvChunks(r, size)
 	}
-	return readChunks(f, r, 1, size, new(jsonSplitter).split)
+	splitter := &jsonSplitter{maxRows: -1}
+	if f.root != nil {
+		splitter.maxRows = 1 + (1<<19)/f.root.count()
+	}
+	return readChunks(f, r, 1, size, splitter.split)
 }
 
 func (f *file) surveyChunk(c *chunk) (*profile, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -85,12 +86,17 @@ func (r *jsonReader) syntaxProblem() (*problem, int) {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return problemf("invalid JSON: a value that starts here is never closed"), 0
 	}
-	return problemf("invalid JSON: %v", err), int(offset)
+	p := problemf("invalid JSON: %v", err)
+	if strings.Contains(p.message, "','") {
+		p.hint = "JSON allows no comma after the last item"
+	}
+	return p, int(offset)
 }
 
 // eachRecord calls read at the start of each row of a chunk.
 func (f *file) eachRecord(c *chunk, read func(r *jsonReader, start int) *problem) error {
 	var r jsonReader
+	c.quoteNonFinite()
 	for _, span := range c.records {
 		r.reset(c.data[span[0]:span[1]])
 		p := read(&r, int(span[0]))
@@ -129,7 +135,10 @@ func (p *profile) addJSON(r *jsonReader, depth int, place func() string) {
 		p.add(facts{kinds: kindBool})
 	case kind == '0':
 		p.values++
-		p.add(jsonNumber(r.raw()).facts())
+		n := jsonNumber(r.raw())
+		p.add(n.facts())
+		p.noteFraction(n)
+		p.evidence |= showsNoSerial
 	case kind == '"':
 		s := r.text()
 		if p.addString(s); p.texts == 1 && p.firstText == "" {
@@ -214,9 +223,8 @@ func (b *builder) appendJSON(r *jsonReader) *problem {
 		return b.appendVariant(r.raw())
 	case kind == '"':
 		s := r.text()
-		dated := b.kind == toDate || b.kind == toTimestamp
-		if b.inferred && b.kind != toString && len(s) > 0 && (!dated || isNullWord(s)) {
-			return b.invalid(s) // a string stays one unless it is a date
+		if b.inferred && !b.takesString(bytes.TrimSpace(s)) {
+			return b.invalid(s)
 		}
 		return b.appendText(s)
 	case kind == '{' && b.kind == toStruct:
@@ -253,6 +261,17 @@ func (b *builder) appendJSON(r *jsonReader) *problem {
 		return b.appendSpelt(raw)
 	}
 	return b.invalid(raw)
+}
+
+// takesString reports whether a JSON string is in keeping with an inferred type.
+func (c *column) takesString(s []byte) bool {
+	switch {
+	case c.kind == toString, len(s) == 0:
+		return true
+	case c.kind == toFloat:
+		return isNonFinite(s)
+	}
+	return (c.kind == toDate || c.kind == toTimestamp) && !isNullWord(s)
 }
 
 // compact returns JSON without its layout.

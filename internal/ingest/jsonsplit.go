@@ -1,11 +1,16 @@
 package ingest
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // jsonSplitter finds the objects of a JSON file: one after another, or in
 // arrays. What is inside them is checked later, on every core.
 type jsonSplitter struct {
 	inArray bool
+	// maxRows bounds a chunk, since a short row can have many null columns.
+	maxRows int
 }
 
 func (s *jsonSplitter) split(c *chunk) (int, *problem) {
@@ -16,6 +21,8 @@ func (s *jsonSplitter) split(c *chunk) (int, *problem) {
 			return i, nil // it may be half of a CRLF
 		case ch == ' ', ch == '\t', ch == '\n', ch == '\r', ch == ',', ch == 0x1E:
 			i++
+		case ch == '{' && len(c.records) == s.maxRows:
+			return i, nil
 		case ch == '{':
 			end := objectEnd(data, i)
 			if end < 0 && !c.last {
@@ -62,14 +69,51 @@ func objectEnd(data []byte, i int) int {
 				return i + 1
 			}
 		case '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				} else if data[i] == '\n' {
-					return i + 1
-				}
+			if i = stringEnd(data, i); i < len(data) && data[i] == '\n' {
+				return i + 1
 			}
 		}
 	}
 	return -1
+}
+
+// quoteNonFinite puts quotes around the NaN and Infinity that Python writes bare.
+func (c *chunk) quoteNonFinite() {
+	if !bytes.Contains(c.data, []byte("NaN")) && !bytes.Contains(c.data, []byte("Infinity")) {
+		return
+	}
+	data, out, copied := c.data, make([]byte, 0, cap(c.data)), 0
+	for r, span := range c.records {
+		c.records[r][0] += int32(len(out) - copied)
+		for i := int(span[0]); i < int(span[1]); i++ {
+			if data[i] == '"' {
+				i = stringEnd(data, i)
+				continue
+			}
+			for _, word := range nonFiniteWords {
+				if data[i] == word[0] && hasPrefix(data[i:], word) {
+					out = append(append(append(append(out, data[copied:i]...), '"'), word...), '"')
+					copied = i + len(word)
+					i = copied - 1
+					break
+				}
+			}
+		}
+		c.records[r][1] += int32(len(out) - copied)
+	}
+	c.data = append(out, data[copied:]...)
+}
+
+var nonFiniteWords = [...]string{"NaN", "Infinity", "-Infinity"}
+
+func isNonFinite(s []byte) bool { return slices.Contains(nonFiniteWords[:], view(s)) }
+
+// stringEnd returns the offset of the quote or line break that ends the string at i.
+func stringEnd(data []byte, i int) int {
+	for i++; i < len(data) && data[i] != '"' && data[i] != '\n'; i++ {
+		if data[i] == '\\' {
+			i++
+		}
+	}
+	return i
 }

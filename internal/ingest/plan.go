@@ -81,7 +81,7 @@ func (in *Input) plan(ctx context.Context, t Target, thorough bool) (*Plan, erro
 			return nil, err
 		}
 	}
-	plan.explainText(all, declared)
+	plan.explainTypes(all, declared)
 	return plan, nil
 }
 
@@ -218,18 +218,45 @@ func (p *Plan) bindFile(f *file, all *profile, declared *actions.StructType, t *
 	return nil
 }
 
-// explainText notes the new columns that are text although most of their values are not.
-func (p *Plan) explainText(all *profile, declared *actions.StructType) {
+// explainTypes notes the new columns whose type may not be the one that was meant.
+func (p *Plan) explainTypes(all *profile, declared *actions.StructType) {
 	for _, column := range all.fields {
 		if findField(declared, column.name) >= 0 || findField(p.Schema, column.name) < 0 {
 			continue
 		}
 		(&profile{fields: []*profile{column}}).walk("", func(path string, q *profile) {
-			if q.firstText != "" && q.values >= q.texts {
-				p.notef("column %s is text because of %s; --types sets a type, and --null names values to read as null", path, q.firstText)
+			if doubt := q.doubt(p.opts); doubt != "" {
+				p.notef("column %s %s", path, doubt)
 			}
 		})
 	}
+}
+
+func (p *profile) doubt(opts *Options) string {
+	k := p.by[0].kinds &^ kindNullWord
+	switch typ := p.inferType(opts); {
+	case typ == actions.Double && p.evidence&showsFraction == 0:
+		return "is a double, as its whole numbers are written with a decimal mark; --types sets another type"
+	case typ == actions.Long && p.evidence&showsNoSerial == 0 && namesDate(p.name):
+		return "is a long; if it holds a spreadsheet's serial numbers, save them as dates"
+	case typ != actions.String:
+	case p.firstText != "" && p.values >= p.texts:
+		return "is text because of " + p.firstText + "; --types sets a type, and --null names values to read as null"
+	case p.firstText != "" && p.evidence&showsWords == 0:
+		return "is text because its numbers are in quotes or have a unit, as in " + p.firstText
+	case k&kindNanos != 0 && k&^kindsOfDate == 0:
+		return "is text because a timestamp ends at microseconds; --round drops further digits"
+	case k&kindShortYear != 0 && k&^kindsOfDate == 0:
+		return "is text; if it holds dates with two-digit years, pass --date-order"
+	case k&^(kindsOfNumber|kindText) == 0 && p.texts == 0 && k&kindText != 0:
+		return "is text because the marks in its numbers are unclear; --decimal settles them"
+	}
+	return ""
+}
+
+func namesDate(name string) bool {
+	name = strings.ToLower(name)
+	return name == "day" || strings.HasPrefix(name, "date") || strings.HasSuffix(name, "date")
 }
 
 // list joins names for a message.

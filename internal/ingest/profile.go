@@ -61,6 +61,10 @@ const (
 	showsComma
 	showsDayFirst
 	showsMonthFirst
+	// The rest only lead to notes.
+	showsFraction // a number that is not whole
+	showsWords    // text that is not a number in quotes or beside a unit
+	showsNoSerial // an integer that a spreadsheet would not give a recent date
 )
 
 // profile sums up the values of a column, or of a part of a JSON value. The
@@ -186,8 +190,10 @@ func (n number) facts() facts {
 
 // addText adds the text of a CSV cell.
 func (p *profile) addText(s []byte) {
-	if _, ok := plainInt(s); ok && len(s) <= 15 {
-		p.values++
+	if n, ok := plainInt(s); ok && len(s) <= 15 {
+		if p.values++; n < 20000 || n > 80000 {
+			p.evidence |= showsNoSerial
+		}
 		p.add(facts{kinds: kindInteger | kindUsual, whole: len(s)})
 		return
 	}
@@ -208,8 +214,7 @@ func (p *profile) addText(s []byte) {
 	comma, isComma := readNumber(view(s), ',')
 	switch {
 	case !isPoint && !isComma:
-		p.texts++
-		p.add(facts{kinds: kindText})
+		p.addWords(s)
 		return
 	case !isComma:
 		if comma = (number{kinds: kindText}); point.marked {
@@ -221,6 +226,8 @@ func (p *profile) addText(s []byte) {
 		}
 	}
 	p.values++
+	p.noteFraction(point)
+	p.noteFraction(comma)
 	p.by[0].merge(point.facts())
 	p.by[1].merge(comma.facts())
 }
@@ -229,9 +236,30 @@ func (p *profile) addText(s []byte) {
 func (p *profile) addString(s []byte) {
 	if s = bytes.TrimSpace(s); len(s) == 0 {
 		p.add(facts{kinds: kindNullWord})
+	} else if isNonFinite(s) {
+		p.add(facts{kinds: kindNotFinite})
 	} else if !p.addMoment(s) {
-		p.texts++
-		p.add(facts{kinds: kindText})
+		p.addWords(s)
+	}
+}
+
+// addWords adds a value that can only be text.
+func (p *profile) addWords(s []byte) {
+	p.texts++
+	p.add(facts{kinds: kindText})
+	if p.evidence&showsWords == 0 {
+		bare := strings.Trim(view(s), "$€£¥₹% ")
+		if n, ok := readNumber(bare, '.'); !ok || n.kinds&(kindCode|kindGrouped) != 0 {
+			p.evidence |= showsWords
+		}
+	}
+}
+
+func (p *profile) noteFraction(n number) {
+	if p.evidence&showsFraction == 0 && n.kinds&(kindFraction|kindNotFinite) != 0 {
+		if _, exact, ok := n.integer(); !exact || !ok {
+			p.evidence |= showsFraction
+		}
 	}
 }
 
@@ -277,11 +305,11 @@ func (p *profile) inferType(opts *Options) actions.DataType {
 	k := f.kinds &^ kindNullWord
 	only := func(allowed kinds) bool { return k != 0 && k&^allowed == 0 }
 	switch {
-	case f.kinds == kindArray:
+	case k == kindArray:
 		return &actions.ArrayType{Element: p.elements().inferType(opts), ContainsNull: true}
-	case f.kinds == kindObject|kindManyKeys, f.kinds == kindObject && p.lookup("").by[0].kinds != 0:
+	case k == kindObject|kindManyKeys, k == kindObject && p.lookup("").by[0].kinds != 0:
 		return &actions.MapType{Key: actions.String, Value: actions.String, ValueContainsNull: true}
-	case f.kinds == kindObject && len(p.fields) > 0:
+	case k == kindObject && len(p.fields) > 0:
 		return p.inferFields(opts)
 	case only(kindBool):
 		return actions.Boolean

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -195,9 +196,18 @@ func (in *Input) addLocalMatches(pattern string) error {
 	dir, rest := splitPattern(filepath.ToSlash(pattern))
 	parts, before := strings.Split(rest, "/"), len(in.sources)
 	root := os.DirFS(filepath.Clean(dir))
-	err := fs.WalkDir(root, ".", func(key string, entry fs.DirEntry, err error) error {
+	var visit fs.WalkDirFunc
+	visit = func(key string, entry fs.DirEntry, err error) error {
 		if err != nil || key == "." {
 			return err
+		}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			if info, err := fs.Stat(root, key); err == nil && info.IsDir() {
+				if slices.Contains(parts[:min(len(parts), 1+strings.Count(key, "/"))], "**") { // as in a shell, ** stays out of links, which may loop
+					return nil
+				}
+				return fs.WalkDir(root, key, visit)
+			}
 		}
 		if entry.IsDir() && !matchParts(parts, strings.Split(key, "/"), true) {
 			return fs.SkipDir
@@ -207,8 +217,8 @@ func (in *Input) addLocalMatches(pattern string) error {
 			in.sources = append(in.sources, &source{name: name, key: name})
 		}
 		return nil
-	})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	if err := fs.WalkDir(root, ".", visit); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return in.requireMatch(before, pattern)
