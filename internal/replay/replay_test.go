@@ -279,6 +279,16 @@ func TestCommitsTooLargeToKeepAreReadAgain(t *testing.T) {
 	}
 }
 
+func TestCommitReplacedAfterListingIsRefused(t *testing.T) {
+	tb := newTable(t)
+	key := tb.commit(file("a")).Key
+	segment := must(logfile.Load(t.Context(), tb.Store, logfile.Latest))
+	tb.put(key, must(actions.Marshal(file("of-another-table"))))
+	if _, err := Open(t.Context(), tb.Store, segment); !errors.Is(err, errs.ErrUnavailable) {
+		t.Fatal(err)
+	}
+}
+
 func TestTotalsRangeFollowsTheCommits(t *testing.T) {
 	tb := newTable(t)
 	for i := range 60 {

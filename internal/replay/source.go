@@ -151,6 +151,10 @@ func readFile(ctx context.Context, store *logstore.Store, file logfile.File, kee
 	if err != nil {
 		return err
 	}
+	if file.Size > 0 && file.Size != int64(len(data)) {
+		err = errs.New(errs.ErrUnavailable, "%s has changed since it was listed", file.Key)
+		return errs.WithHint(err, "the table may have been replaced meanwhile: try again")
+	}
 	return use(data)
 }
 
