@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"path"
 	"strings"
 	"time"
 
@@ -48,6 +49,9 @@ func (s *State) WriteCheckpoint(ctx context.Context, now time.Time) (CheckpointR
 		return CheckpointResult{}, err
 	}
 	key := logfile.CheckpointKey(s.Version)
+	if err := s.dropHadoopChecksum(ctx, key); err != nil {
+		return CheckpointResult{}, err
+	}
 	summary, err := checkpoint.Write(ctx, s.Store, key, s.content(ctx, keep), opts)
 	if err != nil {
 		return CheckpointResult{}, err
@@ -87,9 +91,22 @@ func (s *State) writeLastCheckpoint(ctx context.Context, c CheckpointResult) err
 			return nil
 		}
 	}
+	if err := s.dropHadoopChecksum(ctx, logfile.LastCheckpointKey); err != nil {
+		return err
+	}
 	// There is no "parts": Trino refuses a value of 1.
 	return s.Store.Put(ctx, logfile.LastCheckpointKey,
 		fmt.Appendf(nil, `{"version":%d,"size":%d,"sizeInBytes":%d,"numOfAddFiles":%d}`+"\n", c.Version, c.Actions, c.Bytes, c.Files))
+}
+
+// dropHadoopChecksum prepares to replace a log file. On local disk Spark keeps a
+// hidden checksum beside each, and would take the new content for damage.
+func (s *State) dropHadoopChecksum(ctx context.Context, key string) error {
+	if !s.Store.IsLocal() {
+		return nil
+	}
+	_, err := s.Store.Delete(ctx, []string{logfile.Dir + "." + path.Base(key) + ".crc"})
+	return err
 }
 
 // cutoffs are the times, in milliseconds, after which actions are still kept.

@@ -17,6 +17,7 @@ import (
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/pqleaf"
 	"github.com/deltactl/deltactl/internal/tabledef"
+	"github.com/deltactl/deltactl/logstore"
 	"github.com/deltactl/deltactl/logstore/storetest"
 )
 
@@ -31,6 +32,16 @@ func TestLastCheckpointCountsActionsAndHasNoParts(t *testing.T) {
 	must(0, json.Unmarshal(tb.get(logfile.LastCheckpointKey), &got))
 	if want := map[string]int{"version": 2, "size": 6, "numOfAddFiles": 2, "sizeInBytes": len(tb.get(key))}; !maps.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func TestReplacedFileLosesItsHadoopChecksum(t *testing.T) {
+	tb := newTableIn(t, must(logstore.Open(t.Context(), t.TempDir(), nil)))
+	const stale = logfile.Dir + "._last_checkpoint.crc"
+	tb.put(stale, []byte("crc"))
+	tb.checkpoint()
+	if _, err := tb.Stat(t.Context(), stale); !errors.Is(err, logstore.ErrNotExist) {
+		t.Fatal(err)
 	}
 }
 
