@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/ingest"
+	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
@@ -25,6 +27,25 @@ func plainFile(m mention, tokens syntax.Tokens) (path, format string, ok bool) {
 	return path, format, format == "csv" || format == "json" || format == "parquet"
 }
 
-func (x *execution) fileSource(context.Context, string, string) (syntax.Tokens, error) {
-	return nil, errs.New(errs.ErrInvalidArgument, "plain files cannot be read")
+// fileSource returns the subquery that reads a file, or the files of a
+// pattern, by the rules of deltactl write.
+func (x *execution) fileSource(ctx context.Context, path, format string) (syntax.Tokens, error) {
+	if path == "-" {
+		return nil, errs.New(errs.ErrInvalidArgument, "a query cannot read standard input")
+	}
+	in, err := ingest.Open(ctx, []string{path}, ingest.Options{Format: format, Store: x.opts.Tables.Store, Location: x.opts.Location})
+	if err != nil {
+		return nil, err
+	}
+	x.cleanups = append(x.cleanups, in.Close)
+	plan, err := in.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range plan.Notes {
+		x.out.Notef("%s", note)
+	}
+	return x.db.Register(&duck.Relation{Schema: plan.Schema, Scan: func(ctx context.Context, columns []string) duck.Batches {
+		return project(plan.Rows(ctx), columns)
+	}}), nil
 }

@@ -52,19 +52,12 @@ func (x *execution) plan(ctx context.Context, query syntax.Tokens, filter *tree.
 		if done = m.end; !m.HasAlias {
 			source = syntax.Compose("? AS ?", source, syntax.Ident(defaultAlias(m, query[m.start])))
 		}
-		// After these words only a bare name can stand, or a whole query.
-		if before := query.At(m.start - 1); before.Is("TABLE") {
-			planned = planned[:len(planned)-1]
-			source = syntax.Compose("FROM ?", source)
-		} else if before.IsAny("SUMMARIZE", "DESCRIBE", "DESC", "SHOW") {
-			source = syntax.Compose("FROM ?", source)
-		}
 		planned = append(planned, syntax.Compose("?", source)...)
 	}
 	planned = append(planned, query[done:]...)
 	for _, t := range planned {
 		if t.AsOf != nil {
-			return nil, noPast(t.AsOf, "what comes before it")
+			return nil, noPast(t.AsOf, "a subquery, a function or a WITH name")
 		}
 		if t.History {
 			return nil, syntax.Errorf(t.Pos, "%s is not a Delta table, so it has no history", t.Text)
@@ -89,7 +82,7 @@ func defaultAlias(m mention, first syntax.Token) string {
 func (x *execution) mentions(ctx context.Context, query syntax.Tokens, filter *tree.Filter) ([]mention, error) {
 	// The tree of a long VALUES list is large, and holds no table.
 	if !slices.ContainsFunc(query, func(t syntax.Token) bool {
-		return t.IsAny("FROM", "TABLE", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW")
+		return t.IsAny("FROM", "PIVOT", "UNPIVOT", "PIVOT_WIDER", "PIVOT_LONGER")
 	}) {
 		return nil, nil
 	}
@@ -112,7 +105,7 @@ func (x *execution) mentions(ctx context.Context, query syntax.Tokens, filter *t
 		if query.At(start + 1).Is(":") {
 			start += 2
 		}
-		if query.At(start).IsAny("LATERAL", "TABLE", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW") {
+		if query.At(start).Is("LATERAL") {
 			start++
 		}
 		end := start + 2*len(ref.Name) - 1

@@ -18,26 +18,24 @@ import (
 	"github.com/deltactl/deltactl/internal/sql/tree"
 )
 
-// A predicate is a filter in the language of our scans.
-type predicate = expr.Expr
-
-// predicate translates a filter for a scan, and returns nil if nothing of it
-// is left. DuckDB applies the query's conditions again, so the predicate may
-// keep rows that they reject. It must never drop a row that they accept, so a
-// test survives only where both languages are known to agree on it.
-func (x *execution) predicate(ctx context.Context, filter *tree.Filter, schema *actions.StructType) (*predicate, error) {
-	filter = filter.MapTests(func(test *tree.Filter) *tree.Filter {
+// restate translates a filter into the language of our scans. DuckDB applies
+// the query's conditions again, so the result may keep rows that they reject.
+// It must never drop a row that they accept, so a test survives only where
+// both languages are known to agree on it.
+func (x *execution) restate(ctx context.Context, filter *tree.Filter, schema *actions.StructType) *tree.Filter {
+	return filter.MapTests(func(test *tree.Filter) *tree.Filter {
 		path, t := test.Field(schema)
 		if path == nil {
 			return nil
 		}
 		return x.translate(ctx, &tree.Filter{Op: test.Op, Column: path, Values: test.Values}, t)
 	})
-	if filter == nil {
-		return nil, ctx.Err()
-	}
+}
+
+// bindFilter returns the predicate of a restated filter, or nil to do without.
+func bindFilter(filter *tree.Filter, schema *actions.StructType) *expr.Expr {
 	var args []any
-	filter.MapTests(func(test *tree.Filter) *tree.Filter {
+	filter = filter.MapTests(func(test *tree.Filter) *tree.Filter {
 		for _, v := range test.Values {
 			if v.SQL == "?" {
 				args = append(args, v.Text)
@@ -45,11 +43,14 @@ func (x *execution) predicate(ctx context.Context, filter *tree.Filter, schema *
 		}
 		return test
 	})
+	if filter == nil {
+		return nil
+	}
 	where, err := expr.BindPredicate(filter.String(), schema, &expr.Options{Args: args})
 	if err != nil {
-		return nil, ctx.Err() // the scan does without
+		return nil
 	}
-	return where, nil
+	return where
 }
 
 // translate restates a test on a column of type t with our literals.

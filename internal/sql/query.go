@@ -21,6 +21,19 @@ type result struct {
 	batches duck.Batches
 }
 
+// each runs the query, and passes every batch to use.
+func (r result) each(ctx context.Context, use func(context.Context, arrow.RecordBatch) error) error {
+	for batch, err := range r.batches {
+		if err == nil {
+			err = use(ctx, batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (x *execution) print(r result) error {
 	return x.out.Rows(columnar.ArrowSchema(r.schema), r.batches)
 }
@@ -109,8 +122,20 @@ func (x *execution) query(ctx context.Context, query syntax.Tokens) (result, err
 	return x.resultAs(ctx, p, p.schema().Fields)
 }
 
+// queryAs is like query, with the names and types of fields.
+func (x *execution) queryAs(ctx context.Context, query syntax.Tokens, fields []actions.Field) (result, error) {
+	p, err := x.prepare(ctx, query)
+	if err != nil {
+		return result{}, err
+	}
+	return x.resultAs(ctx, p, fields)
+}
+
 // resultAs gives a query's columns, in order, the names and types of fields.
 func (x *execution) resultAs(ctx context.Context, p prepared, fields []actions.Field) (result, error) {
+	if len(p.columns) != len(fields) {
+		return result{}, errs.New(errs.ErrInvalidArgument, "the statement gives %d values for %d columns", len(p.columns), len(fields))
+	}
 	schema, query := &actions.StructType{Fields: fields}, p.planned
 	items, cast := make([]syntax.Tokens, len(fields)), false
 	for i, f := range fields {

@@ -22,12 +22,9 @@ func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snaps
 		return nil, err
 	}
 	schema := snapshot.Schema()
-	where, err := x.predicate(ctx, filter, schema)
-	if err != nil {
-		return nil, err
-	}
+	where := bindFilter(x.restate(ctx, filter, schema), schema)
 	if x.onRead != nil {
-		x.onRead(snapshot, where)
+		x.onRead(snapshot)
 	}
 	rows, err := x.estimateRows(ctx, snapshot)
 	if err != nil {

@@ -112,8 +112,10 @@ type execution struct {
 	views []string
 	// joins is set once the statement is known to read several tables.
 	joins bool
-	// onRead, if set, hears of each scan of a table that a query plans.
-	onRead func(*deltalog.Snapshot, *predicate)
+	// onRead, if set, hears of each snapshot that a query will read.
+	onRead func(*deltalog.Snapshot)
+	// cleanups run when the statement ends.
+	cleanups []func()
 }
 
 func (s *Session) runStatement(ctx context.Context, tokens syntax.Tokens, out Output) error {
@@ -127,6 +129,11 @@ func (s *Session) runStatement(ctx context.Context, tokens syntax.Tokens, out Ou
 	}
 	defer end()
 	x := &execution{Session: s, out: out, pinned: map[pin]*deltalog.Snapshot{}, bound: map[string]binding{}}
+	defer func() {
+		for _, cleanup := range x.cleanups {
+			cleanup()
+		}
+	}()
 	return x.dispatch(ctx, statement)
 }
 
@@ -146,6 +153,20 @@ func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) er
 		return x.showProperties(ctx, s)
 	case *syntax.CreateView:
 		return x.createView(ctx, s)
+	case *syntax.CreateTable:
+		return x.createTable(ctx, s)
+	case *syntax.AlterTable:
+		return x.alterTable(ctx, s)
+	case *syntax.Insert:
+		return x.insert(ctx, s)
+	case *syntax.Truncate:
+		return x.removeAll(ctx, s.Table, "TRUNCATE")
+	case *syntax.Update:
+		return x.update(ctx, s)
+	case *syntax.Delete:
+		return x.delete(ctx, s)
+	case *syntax.Merge:
+		return x.merge(ctx, s)
 	case *syntax.Drop:
 		return x.drop(ctx, s)
 	}

@@ -91,7 +91,6 @@ func (r *run) failure(message string) error {
 }
 
 // prepare prepares the last statement of the query, after running the others.
-// DuckDB expands some single statements, such as PIVOT, into several.
 func (r *run) prepare(f func(duckdb.PreparedStatement) error) error {
 	var extracted duckdb.ExtractedStatements
 	n := duckdb.ExtractStatements(r.db.conn, r.query.Text, &extracted)
@@ -139,13 +138,15 @@ func (db *DB) Columns(ctx context.Context, query syntax.Tokens) (columns []Colum
 			if duckdb.NParams(stmt) > 0 {
 				return failure(r.query, "parser", "a query cannot have parameters", "")
 			}
+			if duckdb.PreparedStatementColumnType(stmt, 0) == duckdb.TypeInvalid {
+				// A PIVOT has columns only once it has started.
+				return r.start(stmt, func(result *duckdb.Result) error {
+					columns = resultColumns(result)
+					return nil
+				})
+			}
 			for i := range duckdb.PreparedStatementColumnCount(stmt) {
-				t, exact := deltaType(duckdb.PreparedStatementColumnLogicalType(stmt, i))
-				name := duckdb.PreparedStatementColumnName(stmt, i)
-				if strings.Contains(name, fillerColumn) { // DuckDB names a column after its SQL
-					name = fmt.Sprintf("subquery_%d", i+1)
-				}
-				columns = append(columns, Column{Name: name, Type: t, Exact: exact})
+				columns = append(columns, newColumn(i, duckdb.PreparedStatementColumnName(stmt, i), duckdb.PreparedStatementColumnLogicalType(stmt, i)))
 			}
 			return nil
 		})
@@ -164,7 +165,7 @@ func (db *DB) Query(ctx context.Context, query syntax.Tokens, args ...string) Ba
 						return r.failure(duckdb.PrepareError(stmt))
 					}
 				}
-				return r.stream(stmt, yield)
+				return r.start(stmt, func(result *duckdb.Result) error { return r.stream(result, yield) })
 			})
 		})
 		if err != nil {
@@ -173,22 +174,32 @@ func (db *DB) Query(ctx context.Context, query syntax.Tokens, args ...string) Ba
 	}
 }
 
-func (r *run) stream(stmt duckdb.PreparedStatement, yield func(arrow.RecordBatch, error) bool) error {
+// start begins to run a statement, and ends it when use returns.
+func (r *run) start(stmt duckdb.PreparedStatement, use func(*duckdb.Result) error) error {
 	var result duckdb.Result
 	defer duckdb.DestroyResult(&result)
-	if duckdb.ExecutePreparedStreaming(stmt, &result) != duckdb.StateSuccess { //nolint:staticcheck // nothing else streams
+	if duckdb.ExecutePreparedStreaming(stmt, &result) != duckdb.StateSuccess {
 		return r.failure(duckdb.ResultError(&result))
 	}
-	schema, err := resultSchema(&result)
-	if err != nil {
-		return err
+	return use(&result)
+}
+
+func (r *run) stream(result *duckdb.Result, yield func(arrow.RecordBatch, error) bool) error {
+	// Nothing checks this schema against the chunks' buffers, so it must be exact.
+	fields := &actions.StructType{}
+	for _, c := range resultColumns(result) {
+		if !c.Exact {
+			return fmt.Errorf("column %s of the result was not cast to %v", c.Name, c.Type)
+		}
+		fields.Fields = append(fields.Fields, actions.Field{Name: c.Name, Type: c.Type, Nullable: true})
 	}
-	options := duckdb.ResultGetArrowOptions(&result)
+	schema := columnar.ArrowSchema(fields)
+	options := duckdb.ResultGetArrowOptions(result)
 	defer duckdb.DestroyArrowOptions(&options)
 	for {
-		chunk := duckdb.FetchChunk(result)
+		chunk := duckdb.FetchChunk(*result)
 		if chunk.Ptr == nil {
-			if message := duckdb.ResultError(&result); message != "" {
+			if message := duckdb.ResultError(result); message != "" {
 				return r.failure(message)
 			}
 			return r.caller.Err()
@@ -204,17 +215,18 @@ func (r *run) stream(stmt duckdb.PreparedStatement, yield func(arrow.RecordBatch
 	}
 }
 
-// resultSchema returns the schema under which a result's chunks are imported.
-// Nothing checks it against their buffers, so it must be exact.
-func resultSchema(result *duckdb.Result) (*arrow.Schema, error) {
-	schema := &actions.StructType{}
+func resultColumns(result *duckdb.Result) (columns []Column) {
 	for i := range duckdb.ColumnCount(result) {
-		name := duckdb.ColumnName(result, i)
-		t, exact := deltaType(duckdb.ColumnLogicalType(result, i))
-		if !exact {
-			return nil, fmt.Errorf("column %s of the result was not cast to %v", name, t)
-		}
-		schema.Fields = append(schema.Fields, actions.Field{Name: name, Type: t, Nullable: true})
+		columns = append(columns, newColumn(i, duckdb.ColumnName(result, i), duckdb.ColumnLogicalType(result, i)))
 	}
-	return columnar.ArrowSchema(schema), nil
+	return columns
+}
+
+// newColumn describes column i of a result. It destroys t.
+func newColumn(i duckdb.IdxT, name string, t duckdb.LogicalType) Column {
+	if strings.Contains(name, fillerColumn) { // DuckDB names a column after its SQL
+		name = fmt.Sprintf("subquery_%d", i+1)
+	}
+	nearest, exact := deltaType(t)
+	return Column{Name: name, Type: nearest, Exact: exact}
 }

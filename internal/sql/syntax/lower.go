@@ -6,6 +6,7 @@ import "slices"
 //
 //   - A time travel clause moves into the AsOf field of the token before it.
 //   - (DESCRIBE HISTORY t) becomes (FROM t), with History set on the name.
+//   - TABLE t, DESCRIBE t and SUMMARIZE t get a FROM, where a subquery can stand.
 //   - TIMESTAMP is an instant, and Spark's other type names become DuckDB's.
 //   - CURRENT_TIMESTAMP and CURRENT_DATE become calls, with or without
 //     parentheses, so that no column can be taken for them.
@@ -51,6 +52,15 @@ func Lower(ts Tokens) (Tokens, error) {
 			out = append(append(out, respell(t, "FROM")), ts[i+2:end]...)
 			out[len(out)-1].History = true
 			i = end
+			continue
+		case t.Is("TABLE") && !prev.Is("AS") && ts.At(i+1).IsName() && !isReserved(ts[i+1]):
+			t = respell(t, "FROM")
+		case (i == 0 || prev.Is("(")) && t.IsAny("SUMMARIZE", "DESCRIBE", "DESC") && !startsQuery(ts.At(i+1)):
+			out = append(append(out, t), Compose("FROM")...)
+			if i++; i < len(ts) {
+				ts = slices.Clone(ts)
+				ts[i].Gap = ' '
+			}
 			continue
 		case ts.At(i+1).Kind == String && t.IsAny("TIMESTAMP", "TIMESTAMP_LTZ", "TIMESTAMP_NTZ"):
 			out = appendType(out, ts[i:i+1])

@@ -137,6 +137,7 @@ var lowerings = []struct{ text, want string }{
 		"select TIMESTAMPTZ '1', a::TIMESTAMPTZ[], cast((select b as timestamp) as TIMESTAMPTZ), c::DATETIME, d::timestamp without time zone"},
 	{"select a::struct(timestamp timestamp), cast(b as array<struct<byte:byte,m:map<int,int>>>)", "select a::struct(timestamp TIMESTAMPTZ), cast(b as struct( byte TINYINT,m map( int,int))[])"},
 	{"select current_timestamp, current_timestamp(), current_date, t.current_date", "select now(), now(), current_date(), t.current_date"},
+	{"summarize t union (table u) union (describe from v)", "summarize FROM t union (FROM u) union (describe from v)"},
 	{"from (desc history delta.`t` limit 1)", "from (FROM delta.`t`{history} limit 1)"},
 }
 

@@ -30,7 +30,8 @@ type Constant struct {
 	Literal, Text string
 }
 
-func and(parts ...*Filter) *Filter {
+// And returns the filter that passes the rows that all of parts pass.
+func And(parts ...*Filter) *Filter {
 	return combine("AND", slices.DeleteFunc(parts, func(f *Filter) bool { return f == nil }))
 }
 
@@ -73,7 +74,7 @@ func (f *Filter) MapTests(replace func(test *Filter) *Filter) *Filter {
 		if f.Op == "OR" {
 			return or(parts...)
 		}
-		return and(parts...)
+		return And(parts...)
 	}
 	return walk(f)
 }
@@ -157,7 +158,7 @@ func filterOf(n node, negated bool) *Filter {
 		if (kind == "CONJUNCTION_OR") != negated {
 			return or(parts...)
 		}
-		return and(parts...)
+		return And(parts...)
 	case "OPERATOR_NOT":
 		if len(operands) == 1 {
 			return filterOf(operands[0], !negated)

@@ -31,7 +31,7 @@ func (w *walker) query(n node, scope *cte, filter *Filter) {
 	}
 	switch n.text("type") {
 	case "SELECT_NODE":
-		filter = and(w.throughSelect(n, filter), filterOf(n.child("where_clause"), false))
+		filter = And(w.throughSelect(n, filter), filterOf(n.child("where_clause"), false))
 		if n.has("sample") {
 			filter = nil
 		}
@@ -127,7 +127,7 @@ func (w *walker) join(n node, scope *cte, filter *Filter) {
 		})
 	}
 	var left, right *Filter
-	switch both := and(filter, on); n.text("join_type") {
+	switch both := And(filter, on); n.text("join_type") {
 	case "INNER":
 		left, right = both, both
 	case "SEMI":

@@ -1,0 +1,238 @@
+package sql
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/sql/tree"
+)
+
+// sourceName is bound to a copy of the source's rows. It is no valid table name.
+const sourceName = "deltactl:source"
+
+// A merger runs one query for each WHEN clause, over the table as it was before
+// any of them. The joins give each clause the scope that SQL asks for: NOT
+// MATCHED sees only the source, and NOT MATCHED BY SOURCE only the target.
+type merger struct {
+	*edit
+	sourceAlias   string
+	sourceSchema  *actions.StructType
+	sourceColumns []duck.Column
+	// sourceTable is the source as a FROM clause names it.
+	sourceTable syntax.Tokens
+}
+
+func (x *execution) merge(ctx context.Context, s *syntax.Merge) error {
+	x.joins = true
+	return x.editTable(ctx, s.Target, func(e *edit) error {
+		m := &merger{edit: e, sourceAlias: cmp.Or(s.SourceAlias, "source")}
+		if strings.EqualFold(m.sourceAlias, m.alias) {
+			return syntax.Errorf(s.Source.At(0).Pos, "the source and the target are both called %s: give one an alias", m.alias)
+		}
+		bridge.Txn(e.txn).SetOperation("MERGE", mergeParameters(s))
+		collated, err := m.copySource(ctx, s.Source)
+		if err != nil {
+			return err
+		}
+		matched := syntax.Compose("FROM ? JOIN ? ON (?)", m.table, m.sourceTable, s.On)
+		unmatchedSource := syntax.Compose("FROM ? ANTI JOIN ? ON (?)", m.sourceTable, m.table, s.On)
+		unmatchedTarget := syntax.Compose("FROM ? ANTI JOIN ? ON (?)", m.table, m.sourceTable, s.On)
+
+		// Open the editor on the rows that any clause can need.
+		widest := unmatchedTarget
+		if s.NotMatchedBySource == nil {
+			if widest = matched; !collated {
+				if m.bounds, err = m.keyBounds(ctx, s.On); err != nil {
+					return err
+				}
+			}
+		}
+		if _, err := m.prepare(ctx, widest); err != nil {
+			return err
+		}
+		if err := m.eachClause(ctx, s.Matched, matched, m.change); err != nil {
+			return err
+		}
+		if err := m.eachClause(ctx, s.NotMatchedBySource, unmatchedTarget, m.change); err != nil {
+			return err
+		}
+		return m.eachClause(ctx, s.NotMatched, unmatchedSource, m.insert)
+	})
+}
+
+// copySource runs the source once, so that every clause sees the same rows.
+// It reports whether the source may compare strings in a way of its own.
+func (m *merger) copySource(ctx context.Context, source syntax.Tokens) (collated bool, err error) {
+	p, err := m.prepare(ctx, syntax.Compose("SELECT * FROM ?", source))
+	if err != nil {
+		return false, err
+	}
+	name := syntax.Ident(sourceName)
+	m.sourceSchema, m.sourceTable = p.schema(), syntax.Compose("? AS ?", name, syntax.Ident(m.sourceAlias))
+	m.sourceColumns = p.columns
+	m.bound[sourceName] = func(context.Context, *tree.Filter) (syntax.Tokens, error) { return name, nil }
+	collated = slices.ContainsFunc(p.planned, func(t syntax.Token) bool { return t.Is("COLLATE") })
+	return collated, m.db.Exec(ctx, syntax.Compose("CREATE TEMP TABLE ? AS ?", name, p.planned))
+}
+
+// keyBounds limits the target to the source's range of each column that the
+// condition equates as "target.a = source.b", so that a small source reads,
+// and conflicts over, few files.
+func (m *merger) keyBounds(ctx context.Context, on syntax.Tokens) (bounds *tree.Filter, err error) {
+	for len(on) > 0 && on[0].Is("(") && on.Skip(0) == len(on) {
+		on = on[1 : len(on)-1]
+	}
+	if on.Find("OR", "BETWEEN", "SELECT", "FROM") < len(on) { // then AND may not join conditions
+		return nil, nil
+	}
+	for len(on) > 0 {
+		n := on.Find("AND")
+		target, source, ok := m.equatedColumns(on[:n])
+		if on = on[min(n+1, len(on)):]; !ok {
+			continue
+		}
+		key := syntax.Ident(source.Name)
+		extremes, err := m.query(ctx, syntax.Compose("SELECT min(?), max(?) FROM ?", key, key, m.sourceTable))
+		if err != nil {
+			return nil, err
+		}
+		err = extremes.each(ctx, func(_ context.Context, batch arrow.RecordBatch) error {
+			low, high := columnar.Values(batch.Column(0))(0), columnar.Values(batch.Column(1))(0)
+			low.Text, high.Text = strings.Clone(low.Text), strings.Clone(high.Text)
+			bounds = tree.And(bounds, withValues("BETWEEN", []string{target.Name}, source.Type, low, high))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return bounds, nil
+}
+
+// equatedColumns recognises "target.a = source.b", either way round, for
+// columns that compare without a cast that could change them.
+func (m *merger) equatedColumns(c syntax.Tokens) (target, source actions.Field, ok bool) {
+	if len(c) != 7 || !c[1].Is(".") || !c[3].Is("=") || !c[5].Is(".") {
+		return target, source, false
+	}
+	if c[0].Value() != m.alias {
+		c = slices.Concat(c[4:], c[3:4], c[:3])
+	}
+	i, k := m.schema.Index(c[2].Value()), m.sourceSchema.Index(c[6].Value())
+	if c[0].Value() != m.alias || c[4].Value() != m.sourceAlias || i < 0 || k < 0 {
+		return target, source, false
+	}
+	target, source = m.schema.Fields[i], m.sourceSchema.Fields[k]
+	switch target.Type {
+	case actions.String, actions.Date, actions.Timestamp:
+		return target, source, source.Type == target.Type && m.sourceColumns[k].Exact
+	}
+	return target, source, isInteger(target.Type) && isInteger(source.Type) && m.sourceColumns[k].Exact
+}
+
+// eachClause gives each clause the rows that meet its condition and no earlier one.
+func (m *merger) eachClause(ctx context.Context, clauses []syntax.MergeClause, from syntax.Tokens,
+	do func(context.Context, syntax.MergeClause, syntax.Tokens) error,
+) error {
+	rest := syntax.Compose("? WHERE true", from)
+	for _, c := range clauses {
+		own := rest
+		if c.Condition != nil {
+			own = syntax.Compose("? AND (?)", rest, c.Condition)
+			rest = syntax.Compose("? AND (?) IS NOT TRUE", rest, c.Condition)
+		}
+		if c.Star {
+			var err error
+			if c.Set, err = m.everyColumn(c.Pos); err != nil {
+				return err
+			}
+		}
+		if err := do(ctx, c, own); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// everyColumn spells out a star: each column takes the source's of the same name.
+func (m *merger) everyColumn(pos int) ([]syntax.Assignment, error) {
+	var set []syntax.Assignment
+	for _, f := range m.schema.Fields {
+		if i := m.sourceSchema.Index(f.Name); i >= 0 {
+			value := syntax.Compose("?.?", syntax.Ident(m.sourceAlias), syntax.Ident(m.sourceSchema.Fields[i].Name))
+			set = append(set, syntax.Assignment{Path: []string{f.Name}, Value: value, Pos: pos})
+		} else if !isComputed(f) {
+			return nil, syntax.Errorf(pos, "* needs every column of the table, and the source has no %s", f.Name)
+		}
+	}
+	if set == nil {
+		return nil, syntax.Errorf(pos, "the source has no column of the table")
+	}
+	return set, nil
+}
+
+func (m *merger) change(ctx context.Context, c syntax.MergeClause, rest syntax.Tokens) error {
+	return m.apply(ctx, c.Set, rest)
+}
+
+func (m *merger) insert(ctx context.Context, c syntax.MergeClause, rest syntax.Tokens) error {
+	var names []syntax.Name
+	for _, a := range c.Set {
+		if a.Path != nil {
+			names = append(names, syntax.Name{Text: strings.Join(m.unqualified(a.Path), "."), Pos: a.Pos})
+		}
+	}
+	listed, err := namedFields(m.schema, names)
+	if names == nil {
+		listed, err = positionalFields(m.schema, len(c.Set), c.Pos)
+	}
+	if err != nil {
+		return err
+	}
+	var fields []actions.Field
+	var values []syntax.Tokens
+	for i, a := range c.Set {
+		if !isDefault(a.Value) { // which the table fills in
+			fields, values = append(fields, listed[i]), append(values, a.Value)
+		}
+	}
+	if fields == nil {
+		return syntax.Errorf(c.Pos, "INSERT needs a value other than DEFAULT")
+	}
+	rows, err := m.selectAs(ctx, fields, values, rest)
+	if err != nil {
+		return err
+	}
+	return rows.each(ctx, m.editor.Insert)
+}
+
+// mergeParameters describes a MERGE in history, as Spark does.
+func mergeParameters(s *syntax.Merge) map[string]string {
+	describe := func(clauses []syntax.MergeClause, action string) string {
+		list := make([]map[string]string, len(clauses))
+		for i, c := range clauses {
+			if list[i] = map[string]string{"actionType": action}; c.Delete {
+				list[i]["actionType"] = "delete"
+			}
+			if c.Condition != nil {
+				list[i]["predicate"] = commitText(c.Condition)
+			}
+		}
+		return jsonText(list)
+	}
+	return map[string]string{
+		"predicate":                    jsonText([]string{commitText(s.On)}),
+		"matchedPredicates":            describe(s.Matched, "update"),
+		"notMatchedPredicates":         describe(s.NotMatched, "insert"),
+		"notMatchedBySourcePredicates": describe(s.NotMatchedBySource, "update"),
+	}
+}

@@ -1,0 +1,230 @@
+//go:build cgo && !nosql
+
+package sql
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// hooked calls a function before each read and write of a store in memory.
+type hooked struct {
+	*logstore.Memory
+	before func(write bool, key string) error
+}
+
+func (h *hooked) call(write bool, key string) error {
+	if h.before == nil {
+		return nil
+	}
+	return h.before(write, key)
+}
+
+func (h *hooked) Get(ctx context.Context, key string, off, n int64) (logstore.Body, error) {
+	if err := h.call(false, key); err != nil {
+		return logstore.Body{}, err
+	}
+	return h.Memory.Get(ctx, key, off, n)
+}
+
+func (h *hooked) Put(ctx context.Context, key string, data []byte) error {
+	if err := h.call(true, key); err != nil {
+		return err
+	}
+	return h.Memory.Put(ctx, key, data)
+}
+
+func (h *hooked) PutIfAbsent(ctx context.Context, key string, data []byte) error {
+	if err := h.call(true, key); err != nil {
+		return err
+	}
+	return h.Memory.PutIfAbsent(ctx, key, data)
+}
+
+func hookedFixture(t *testing.T, opts Options) (fixture, *hooked) {
+	h := &hooked{Memory: &logstore.Memory{}}
+	return newFixture(t, logstore.New("mem://warehouse", h, nil), opts), h
+}
+
+func (f fixture) keys() (keys []string) {
+	for object, err := range f.warehouse.List(f.t.Context(), &logstore.ListOptions{Recursive: true}) {
+		if err != nil {
+			f.t.Fatal(err)
+		}
+		keys = append(keys, object.Key)
+	}
+	return keys
+}
+
+var writingStatements = []string{
+	"CREATE TABLE u PARTITIONED BY (p) AS FROM t",
+	"CREATE OR REPLACE TABLE t AS SELECT id FROM t",
+	"INSERT INTO t FROM t",
+	"INSERT OVERWRITE t FROM t",
+	"UPDATE t SET id = -id WHERE id % 3 = 0",
+	"DELETE FROM t WHERE id % 3 = 0",
+	"MERGE INTO t USING range(9) s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET p = 7 WHEN NOT MATCHED THEN INSERT (id) VALUES (id)",
+}
+
+const smallTable = `CREATE TABLE t PARTITIONED BY (p) TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = true)
+	AS SELECT range AS id, range % 2 AS p FROM range(6)`
+
+// Each request for a data file in turn fails, or is when Ctrl-C comes.
+func TestAFailedOrInterruptedStatementLeavesNothing(t *testing.T) {
+	errStore := errors.New("the store failed")
+	for _, statement := range writingStatements {
+		for _, want := range []error{errStore, context.Canceled} {
+			f, store := hookedFixture(t, Options{})
+			f.rows(smallTable)
+			before := f.keys()
+			for failAt := int64(1); ; failAt++ {
+				ctx, cancel := context.WithCancel(t.Context())
+				var calls atomic.Int64
+				store.before = func(_ bool, key string) error {
+					if strings.Contains(key, "_delta") && !strings.Contains(key, "_change_data") || calls.Add(1) != failAt {
+						return nil
+					}
+					if errors.Is(want, context.Canceled) {
+						cancel()
+						return nil
+					}
+					return errStore
+				}
+				err := f.Run(ctx, statement, &recorder{})
+				if cancel(); calls.Load() < failAt {
+					if err != nil || failAt == 1 {
+						t.Errorf("%s: with no fault, after %d: %v", statement, failAt-1, err)
+					}
+					break
+				}
+				if after := f.keys(); !errors.Is(err, want) || !slices.Equal(after, before) {
+					t.Fatalf("%s: fault %d (%v) gave %v, and left %v", statement, failAt, want, err, after)
+				}
+			}
+		}
+	}
+}
+
+func TestAStatementThatReadTheTableLosesToAnotherWriter(t *testing.T) {
+	for _, statement := range append(writingStatements[1:], "INSERT INTO t VALUES (1, 1)") {
+		f, store := hookedFixture(t, Options{})
+		f.rows(smallTable)
+		other := newFixture(t, logstore.New("mem://warehouse", store.Memory, nil), Options{})
+		store.before = func(write bool, key string) (err error) {
+			if write && key == "t/"+logfile.CommitKey(1) {
+				_, err = other.try("INSERT INTO t VALUES (3, 1)")
+			}
+			return err
+		}
+		_, err := f.try(statement)
+		if blind := strings.Contains(statement, "INTO t VALUES"); blind && err != nil || !blind && !errors.Is(err, errs.ErrConflict) {
+			t.Errorf("%s: got %v", statement, err)
+		}
+	}
+}
+
+func TestEveryMentionOfATableSeesOneVersion(t *testing.T) {
+	f, store := hookedFixture(t, Options{})
+	f.rows("CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS FROM t")
+	other := newFixture(t, logstore.New("mem://warehouse", store.Memory, nil), Options{})
+	store.before = func(_ bool, key string) (err error) {
+		if strings.HasSuffix(key, "v.json") { // between the two mentions
+			_, err = other.try("INSERT INTO t VALUES (2)")
+		}
+		return err
+	}
+	f.want("SELECT (SELECT count(*) FROM t), (SELECT count(*) FROM v)", "1,1")
+	f.want("SELECT count(*) FROM t", "2")
+}
+
+func TestTimesAreInTheSessionsZoneAndKeepToRetention(t *testing.T) {
+	now := time.Date(2026, 3, 20, 0, 0, 0, 0, time.UTC)
+	f, store := hookedFixture(t, Options{
+		Location: time.FixedZone("+05:45", 345*60), Tables: deltalog.Options{Clock: func() time.Time { return now }},
+	})
+	f.rows("CREATE TABLE t AS SELECT 0 AS v; UPDATE t SET v = 1; UPDATE t SET v = 2")
+	for version, at := range []time.Time{now.AddDate(0, 0, -19), now.AddDate(0, 0, -18), now.Add(-time.Hour + 125*time.Millisecond)} {
+		if err := store.SetModTime("t/"+logfile.CommitKey(int64(version)), at); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, form := range []string{"'%s'", "timestamp'%s'", "CAST('%s' AS TIMESTAMP)", "TIMESTAMP_NTZ '%s'"} {
+		for at, want := range map[string]string{"2026-03-20 04:45:00.124": "1", "2026-03-20 04:45:00.125": "2"} {
+			f.want("FROM t TIMESTAMP AS OF "+strings.Replace(form, "%s", at, 1), want)
+		}
+	}
+	f.want("FROM t TIMESTAMP AS OF '-2h'", "1")
+	f.want("FROM t VERSION AS OF 0", "0")
+	for _, at := range []string{"2026-02-01", "2026-03-01 12:00:00", "2026-03-21"} { // before the table, past retention, ahead
+		if _, err := f.try("SELECT count(*) FROM t TIMESTAMP AS OF '" + at + "'"); !errors.Is(err, errs.ErrUnavailable) {
+			t.Errorf("%s: got %v", at, err)
+		}
+	}
+}
+
+func TestErrorsNameTheStatementAndMarkThePlace(t *testing.T) {
+	f, _ := hookedFixture(t, Options{})
+	f.rows("CREATE TABLE t (a INT)")
+	for script, want := range map[string]string{
+		"SELECT 1;\n\tSELECT '日本' FROM t VERSION AS OF 0 WHERE WHERE;\nSELECT 2": "statement 2, line 2, column 43: syntax error at or near \"WHERE\"\n" +
+			"   SELECT '日本' FROM t VERSION AS OF 0 WHERE WHERE;\n" + strings.Repeat(" ", 46) + "^",
+		"UPDATE t\nSET a = b + 1":    "statement 1, line 2, column 9: Referenced column \"b\" not found in FROM clause!\n  SET a = b + 1\n          ^",
+		"INSERT INTO t VALUES ('x')": "statement 1, line 1: Could not convert string 'x' to INT32 when casting from source column col0\n  INSERT INTO t VALUES ('x')",
+	} {
+		if _, err := f.try(script); err == nil || err.Error() != want {
+			t.Errorf("%s\n got %v\nwant %s", script, err, want)
+		}
+	}
+	for _, url := range []string{"nope://key:s3cr/et@bucket/t", "nope://bucket/t?sig=s3cret"} {
+		if _, err := f.try("FROM delta.`" + url + "`"); err == nil || strings.Contains(err.Error()+errs.Hint(err), "s3cr") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestPlainFilesCanBeQueried(t *testing.T) {
+	f, _ := hookedFixture(t, Options{})
+	file := filepath.Join(t.TempDir(), "prices.csv")
+	if err := os.WriteFile(file, []byte("id,name\n1,a\n2,b\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f.want("SELECT prices.name FROM '"+file+"' WHERE id = 2", "b")
+	f.want("SELECT count(*) FROM read_csv('"+file+"') JOIN csv.`"+file+"` c USING (id)", "2")
+}
+
+// counter takes a result without keeping it.
+type counter struct {
+	recorder
+	rows int64
+}
+
+func (c *counter) Rows(_ *arrow.Schema, batches duck.Batches) error {
+	return result{batches: batches}.each(context.Background(), func(_ context.Context, batch arrow.RecordBatch) error {
+		c.rows += batch.NumRows()
+		return nil
+	})
+}
+
+func TestAResultLargerThanMemoryStreamsOut(t *testing.T) {
+	f, _ := hookedFixture(t, Options{MemoryLimit: 32 << 20})
+	f.rows("CREATE TABLE t AS SELECT range AS id FROM range(500000)")
+	var out counter
+	if err := f.Run(t.Context(), "SELECT repeat('x', 1000) || id FROM t", &out); err != nil || out.rows != 500000 {
+		t.Errorf("got %d rows, %v", out.rows, err)
+	}
+}

@@ -1,0 +1,146 @@
+package sql
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/catalog"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+func (x *execution) createTable(ctx context.Context, s *syntax.CreateTable) error {
+	o, proceed, err := x.claim(ctx, s.Creation, catalog.Table)
+	if !proceed {
+		return err
+	}
+	var replaced *deltalog.Snapshot
+	if o.kind != "" {
+		if replaced, err = x.findWritable(ctx, s.Name); err != nil {
+			return err
+		}
+	}
+	if s.Clone != nil {
+		return x.cloneTable(ctx, s, o)
+	}
+	schema, rows, err := x.newTableContents(ctx, s)
+	if err != nil {
+		return err
+	}
+	opts := &deltalog.CreateOptions{
+		TxnOptions: deltalog.TxnOptions{Location: x.opts.Location},
+		Properties: s.Properties, Description: s.Comment, Replace: replaced != nil,
+	}
+	for _, c := range s.PartitionBy {
+		opts.PartitionBy = append(opts.PartitionBy, c.Name)
+	}
+	txn, err := o.table.BeginCreate(ctx, schema, opts)
+	if err != nil {
+		return err
+	}
+	return x.commit(ctx, s.Name, txn, func(txn *deltalog.Txn) error {
+		// The query may have read the version that it meant to replace.
+		if base := txn.Snapshot(); base != nil && base.Version() != replaced.Version() {
+			return &errs.ConflictError{Version: base.Version(), Reason: "it changed the table while the statement was starting"}
+		}
+		if s.Query == nil {
+			return nil
+		}
+		operation := "CREATE TABLE AS SELECT"
+		if replaced != nil {
+			operation = "CREATE OR REPLACE TABLE AS SELECT"
+		}
+		bridge.Txn(txn).SetOperation(operation, map[string]string{
+			"partitionBy": jsonText(append([]string{}, opts.PartitionBy...)), "properties": jsonText(bridge.Txn(txn).Def().Metadata.Configuration),
+		})
+		return rows.each(ctx, txn.AppendBatch)
+	})
+}
+
+// newTableContents returns the schema of a new table, and its query's rows if it has one.
+func (x *execution) newTableContents(ctx context.Context, s *syntax.CreateTable) (*actions.StructType, result, error) {
+	if s.Query == nil {
+		columns := s.Columns
+		for _, c := range s.PartitionBy {
+			if len(c.Type) > 0 { // declared here, as in Hive
+				columns = append(columns, c)
+			}
+		}
+		fields, err := fieldsOf(columns)
+		return &actions.StructType{Fields: fields}, result{}, err
+	}
+	for _, c := range s.PartitionBy {
+		if len(c.Type) > 0 {
+			return nil, result{}, syntax.Errorf(c.Pos, "the query gives the type of %s: name it only", c.Name)
+		}
+	}
+	body, err := tableQuery(s.Query)
+	if err != nil {
+		return nil, result{}, err
+	}
+	rows, err := x.query(ctx, body)
+	if err != nil {
+		return nil, result{}, err
+	}
+	for _, f := range rows.schema.Fields {
+		if hasVoid(f.Type) {
+			return nil, result{}, errs.WithHint(errs.New(errs.ErrInvalidArgument, "column %s is %v, since a bare NULL has no type", f.Name, f.Type),
+				"give it one, as in CAST(NULL AS STRING)")
+		}
+	}
+	return rows.schema, rows, nil
+}
+
+func hasVoid(t actions.DataType) bool {
+	switch t := t.(type) {
+	case *actions.ArrayType:
+		return hasVoid(t.Element)
+	case *actions.MapType:
+		return hasVoid(t.Value)
+	case *actions.StructType:
+		return slices.ContainsFunc(t.Fields, func(f actions.Field) bool { return hasVoid(f.Type) })
+	}
+	return t == actions.Void
+}
+
+func (x *execution) alterTable(ctx context.Context, s *syntax.AlterTable) error {
+	fields, err := fieldsOf(s.AddColumns)
+	if err != nil {
+		return err
+	}
+	return x.change(ctx, s.Table, func(txn *deltalog.Txn) error {
+		switch {
+		case s.Set != nil:
+			return txn.SetProperties(ctx, s.Set)
+		case s.Unset != nil:
+			return txn.UnsetProperties(ctx, s.Unset...)
+		}
+		return txn.AddColumns(ctx, fields...)
+	})
+}
+
+// removeAll empties a table without reading its files.
+func (x *execution) removeAll(ctx context.Context, name syntax.Name, operation string) error {
+	return x.change(ctx, name, func(txn *deltalog.Txn) error {
+		bridge.Txn(txn).SetOperation(operation, nil)
+		return txn.Overwrite(ctx)
+	})
+}
+
+// jsonText writes a parameter of a commit, which Spark expects to be a string.
+func jsonText(v any) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // only strings, and lists and maps of them
+	return strings.TrimSpace(b.String())
+}
+
+func (x *execution) cloneTable(context.Context, *syntax.CreateTable, object) error {
+	return errs.New(errs.ErrInvalidArgument, "CLONE is not supported")
+}

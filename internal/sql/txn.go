@@ -1,0 +1,87 @@
+package sql
+
+import (
+	"context"
+	"strings"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// materializedViewProperty is set on the table that holds a materialized view.
+const materializedViewProperty = "deltactl.materializedView"
+
+func isMaterializedView(snapshot *deltalog.Snapshot) bool {
+	_, ok := snapshot.Metadata().Configuration[materializedViewProperty]
+	return ok
+}
+
+// findWritable returns a table that statements may change, at its latest version.
+func (x *execution) findWritable(ctx context.Context, name syntax.Name) (*deltalog.Snapshot, error) {
+	o, err := x.findTable(ctx, name, "is read-only")
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := x.snapshot(ctx, o, nil)
+	if err == nil && isMaterializedView(snapshot) {
+		err = errs.WithHint(syntax.Errorf(name.Pos, "%s is a materialized view, which is read-only", name),
+			"REFRESH MATERIALIZED VIEW brings it up to date")
+	}
+	return snapshot, err
+}
+
+// change makes one commit to a table, unless do fails. The statement's queries
+// see the version that the transaction builds on.
+func (x *execution) change(ctx context.Context, name syntax.Name, do func(*deltalog.Txn) error) error {
+	base, err := x.findWritable(ctx, name)
+	if err != nil {
+		return err
+	}
+	txn, err := base.Begin(ctx, &deltalog.TxnOptions{Location: x.opts.Location})
+	if err != nil {
+		return err
+	}
+	x.onRead = func(read *deltalog.Snapshot) {
+		if read == base {
+			txn.MarkRead()
+		}
+	}
+	return x.commit(ctx, name, txn, do)
+}
+
+// commit runs do, and then commits the transaction or aborts it.
+func (x *execution) commit(ctx context.Context, name syntax.Name, txn *deltalog.Txn, do func(*deltalog.Txn) error) error {
+	defer func() {
+		if err := txn.Abort(ctx); err != nil {
+			x.out.Notef("Some unused files are left for vacuum: %v", err)
+		}
+	}()
+	if err := do(txn); err != nil {
+		return err
+	}
+	done, err := txn.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	if !done.Committed {
+		x.out.Notef("Nothing changed; %s is still at version %d.", name, done.Version)
+		return nil
+	}
+	var counts []string
+	count := func(n int64, verb string) {
+		if n > 0 {
+			counts = append(counts, render.Count(n, "row")+" "+verb)
+		}
+	}
+	count(done.Rows, "inserted")
+	count(done.UpdatedRows, "updated")
+	count(done.DeletedRows, "deleted")
+	if counts == nil {
+		x.out.Notef("Committed version %d of %s.", done.Version, name)
+	} else {
+		x.out.Notef("Committed version %d of %s: %s.", done.Version, name, strings.Join(counts, ", "))
+	}
+	return nil
+}
