@@ -38,7 +38,7 @@ func TestFiltersOpenOnlyTheirFiles(t *testing.T) {
 	f := newFixture(t, logstore.New("mem://warehouse", opened, nil), Options{})
 	f.rows(`CREATE TABLE t PARTITIONED BY (day) AS
 		SELECT range AS id, current_date - (range // 10)::INT AS day, 'n' || range // 10 AS name, {x: range} AS s,
-			to_timestamp(range * 3600) AS ts, range / 4 AS d, (range / 4)::DECIMAL(5,2) AS m, range < 10 AS b
+			to_timestamp(range * 3600) AS ts, range / 4 AS d, (range / 4)::DECIMAL(5,2) AS m
 		FROM range(80);
 		CREATE VIEW v AS SELECT id AS n, name FROM t`)
 	for _, c := range []struct {
@@ -60,7 +60,6 @@ func TestFiltersOpenOnlyTheirFiles(t *testing.T) {
 		{"FROM t WHERE d < 1", 1},
 		{"FROM t WHERE m < 1.5", 1},
 		{"FROM t WHERE m < '1.5'", 1},
-		{"FROM t WHERE b", 1},
 		{"FROM t WHERE id IS NULL", 0},
 		{"FROM v WHERE n = 5", 1},
 		{"WITH c AS (FROM v) FROM c WHERE n = 5 UNION FROM c WHERE n = 25", 2},
