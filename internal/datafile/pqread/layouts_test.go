@@ -41,7 +41,7 @@ type stored struct {
 func rawFile(column schema.Node, leaves ...stored) []byte {
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, groupOf("root", req, nil, column))
-	g := w.AppendRowGroup()
+	g := must(w.AppendRowGroupChecked())
 	for _, s := range leaves {
 		switch c := must(g.NextColumn()).(type) {
 		case *file.Int32ColumnChunkWriter:
