@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -271,6 +272,27 @@ func TestLargeCheckpoint(t *testing.T) {
 	}))
 	if got.Files != files/100 || got.Rows != 2*files/100 || len(asked) != files/100 {
 		t.Errorf("one partition: %+v, after testing %d statistics", got, len(asked))
+	}
+}
+
+func TestLoneRowGroupIsSharedAmongWorkers(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	const files = 2*minSpanRows + 7
+	store := must(logstore.Open(t.Context(), t.TempDir(), nil))
+	must(Write(t.Context(), store, key, wide(files, func(int) {}), &WriteOptions{OmitJSONStats: true}))
+	r := must(Open(t.Context(), store, logstore.Object{Key: key}))
+	if spans, _, err := r.spans(t.Context(), "add"); len(spans) != 2 {
+		t.Fatalf("%d spans, %v", len(spans), err)
+	}
+	i := 0
+	for a, err := range r.Adds(t.Context(), nil) {
+		if must(a, err).PartitionValues["p"] != fmt.Sprint(i%100) {
+			t.Fatalf("file %d is %+v", i, a)
+		}
+		i++
+	}
+	if i != files {
+		t.Fatalf("got %d files of %d", i, files)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 // How a remote row group is fetched.
 const (
-	blockBytes = 4 << 20   // the longest request
+	blockBytes = 2 << 20   // the longest request
 	gapBytes   = 256 << 10 // unwanted bytes that are cheaper than a request
 )
 
@@ -37,6 +37,19 @@ type block struct {
 	done       chan struct{} // nil until the request starts
 	data       []byte
 	err        error
+}
+
+var blockBuffers = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+// release waits for the block's request, if it has started, and drops its data.
+func (b *block) release() {
+	if b.done == nil {
+		return
+	}
+	if <-b.done; cap(b.data) == blockBytes {
+		blockBuffers.Put((*[blockBytes]byte)(b.data[:blockBytes]))
+	}
+	b.data = nil
 }
 
 // Group starts reading a row group through r. If remote is set, reads are few,
@@ -83,7 +96,7 @@ func (g *Group) Column(leaf *Node) *Column {
 // No value may be used afterwards.
 func (g *Group) Close() {
 	for _, b := range g.pending {
-		<-b.done
+		b.release()
 	}
 	for _, c := range g.columns {
 		recycle(c.raw)
@@ -128,7 +141,11 @@ func (g *Group) fetch(b *block) {
 	g.pending = append(g.pending, b)
 	go func() {
 		defer close(b.done)
-		b.data = make([]byte, b.end-b.start)
+		if n := b.end - b.start; n > blockBytes/4 {
+			b.data = blockBuffers.Get().(*[blockBytes]byte)[:n]
+		} else {
+			b.data = make([]byte, n)
+		}
 		b.err = g.file.readAt(g.r, b.data, b.start)
 	}()
 }
@@ -145,10 +162,7 @@ func (g *Group) read(c *Column, buf []byte, off int64) error {
 	i := sort.Search(len(c.blocks), func(i int) bool { return c.blocks[i].end > off })
 	for ; c.dropped < i; c.dropped++ {
 		// Only the last block of a column is shared with others.
-		if b := c.blocks[c.dropped]; b.done != nil {
-			<-b.done
-			b.data = nil
-		}
+		c.blocks[c.dropped].release()
 	}
 	if i < c.dropped {
 		return g.file.readAt(g.r, buf, off)

@@ -197,7 +197,7 @@ func (c *Column) decodePage(p *page, body []byte, entries int) (err error) {
 }
 
 func (c *Column) decodeValues(encoding format.Encoding, body []byte, n int) (err error) {
-	c.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary
+	c.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // Spark still writes it
 	switch {
 	case n == 0:
 		return nil

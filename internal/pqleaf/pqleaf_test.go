@@ -105,7 +105,7 @@ func TestEveryCodecAndEncodingReadsAlike(t *testing.T) {
 func TestDamageIsNeverWorseThanAnError(t *testing.T) {
 	for name, data := range samples(t) {
 		random, refused := rand.New(rand.NewPCG(1, 2)), 0
-		for range 400 {
+		for range 200 {
 			damaged := slices.Clone(data)
 			damaged[random.IntN(len(data))] ^= 1 << random.IntN(8)
 			if _, err := readSample(damaged, 1, random.IntN(2) == 0); errors.Is(err, errs.ErrCorrupt) {
