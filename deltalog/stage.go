@@ -123,8 +123,9 @@ func (s *StagedFiles) UnmarshalJSON(data []byte) error {
 
 // AddStaged adds staged files to the transaction, each once however often it is
 // given. Files staged for another table, schema or set of constraints are
-// [ErrConflict]. They survive a failed commit, so it can be tried again; use
-// [Txn.ClaimAppVersion] to make that safe.
+// [ErrConflict], and so are files that the table has already. Staged files
+// survive a failed commit, so it can be tried again; use [Txn.ClaimAppVersion]
+// to make that safe.
 func (x *Txn) AddStaged(ctx context.Context, sets ...*StagedFiles) error {
 	list := make([]write.Staged, len(sets))
 	for i, set := range sets {

@@ -51,6 +51,7 @@ func (t *Table) writeOptions(opts *TxnOptions) *write.Options {
 	return &write.Options{
 		Options:        commit.Options{User: o.User, UserMetadata: o.UserMetadata, Logger: t.opts.Logger, Now: t.opts.Clock},
 		TargetFileSize: o.TargetFileSize, MemoryBudget: o.MemoryBudget, Location: o.Location,
+		Progress:  func(rows int64) { t.opts.Progress(Progress{Stage: "reading rows", Done: rows}) },
 		Committed: t.remember,
 	}
 }

@@ -126,6 +126,12 @@ func (t *Txn) checkDefinition(w *winner, before *tabledef.Def) error {
 				return w.conflict("it dropped the table feature %s", name)
 			}
 		}
+		// These two change what a data file or its statistics must hold.
+		for _, name := range []string{tabledef.FeatureMaterializePartitionColumns, tabledef.FeatureClustering} {
+			if len(t.files) > 0 && tabledef.Supports(p, name) && !before.Supports(name) {
+				return w.conflict("it added the table feature %s, which this transaction's files were written without", name)
+			}
+		}
 	}
 	for m := range only[*actions.Metadata](w.actions) {
 		// A writer that generates identity values changes the metadata itself,

@@ -68,6 +68,7 @@ func TestConflicts(t *testing.T) {
 		{"new metadata", nil, setProperty, appendTo("a2"), "schema or properties"},
 		{"new metadata after an append", nil, appendTo("a1"), setProperty, ""},
 		{"a new protocol", nil, require(tabledef.FeatureRowTracking), appendTo("a2"), ""},
+		{"a new protocol that asks more of files", nil, require(tabledef.FeatureMaterializePartitionColumns), appendTo("a2"), "written without"},
 		{"two new protocols", nil, require(tabledef.FeatureRowTracking), require(tabledef.FeatureV2Checkpoint), "protocol"},
 		{"one application id", nil, app("x"), app("x"), `"x"`},
 		{"two application ids", nil, app("x"), app("y"), ""},

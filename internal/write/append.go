@@ -13,6 +13,7 @@ import (
 	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -166,12 +167,15 @@ func (t *Txn) AddActions(ctx context.Context, list ...actions.Action) error {
 		if err := t.checkRows(ctx, adds); err != nil {
 			return err
 		}
-		return t.adopt(adds)
+		return t.adopt(ctx, adds)
 	})
 }
 
 // adopt adds files that were written elsewhere.
-func (t *Txn) adopt(files []*actions.Add) error {
+func (t *Txn) adopt(ctx context.Context, files []*actions.Add) error {
+	if err := t.checkNotLive(ctx, files); err != nil {
+		return err
+	}
 	for _, file := range files {
 		if t.files.added[actions.CanonicalPath(file.Path)] != nil {
 			return errs.New(errs.ErrInvalidArgument, "the file %s is added twice", file.Path)
@@ -184,6 +188,28 @@ func (t *Txn) adopt(files []*actions.Add) error {
 			t.count.inserted += rows
 			t.appended = true
 			t.files.inserted = append(t.files.inserted, file)
+		}
+	}
+	return nil
+}
+
+// checkNotLive refuses files whose rows the table has already. An add that only
+// restates a live file, to change its statistics or tags, is let through.
+func (t *Txn) checkNotLive(ctx context.Context, files []*actions.Add) error {
+	if len(files) == 0 || t.log.Base() == nil {
+		return nil
+	}
+	byPath := make(map[string]*actions.Add, len(files))
+	for _, file := range files {
+		byPath[actions.CanonicalPath(file.Path)] = file
+	}
+	for live, err := range t.log.Base().Files(ctx, replay.FileOptions{Brief: true}) {
+		if err != nil {
+			return err
+		}
+		key := live.Key()
+		if file := byPath[key.Path]; file != nil && t.files.removed[key.Path] == nil && (file.DataChange || file.Key() != key) {
+			return errs.New(errs.ErrConflict, "the file %s is in the table already", key.Path)
 		}
 	}
 	return nil

@@ -176,13 +176,21 @@ func (t *Txn) read(ctx context.Context, opts datafile.ReadOptions, sources []dat
 			yield(datafile.Batch{}, err)
 			return
 		}
-		reader.ReadAll(ctx, func(yield func(datafile.Source, error) bool) {
+		each := func(yield func(datafile.Source, error) bool) {
 			for _, source := range sources {
 				if !yield(source, nil) {
 					return
 				}
 			}
-		})(yield)
+		}
+		for batch, err := range reader.ReadAll(ctx, each) {
+			if err == nil && t.opts.Progress != nil {
+				t.opts.Progress(t.rowsRead.Add(batch.NumRows()))
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
 	}
 }
 

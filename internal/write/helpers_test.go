@@ -74,7 +74,7 @@ func batch(columns, rows string) arrow.RecordBatch {
 			values = append(values, list[j])
 		}
 		var err error
-		arrays[j], _, err = array.FromJSON(memory.DefaultAllocator, columnar.ArrowType(f.Type), strings.NewReader(jsonText(values)), array.WithUseNumber())
+		arrays[j], _, err = array.FromJSON(memory.DefaultAllocator, columnar.ArrowType(f.Type), strings.NewReader(jsonText(values)))
 		noError(err)
 	}
 	return array.NewRecordBatch(columnar.ArrowSchema(schema), arrays, int64(len(lists)))

@@ -151,6 +151,7 @@ func TestFilesWrittenElsewhereAreChecked(t *testing.T) {
 	wantError(t, add(&actions.Add{Path: "missing.parquet", DataChange: true}), errs.ErrInvalidArgument, "does not exist")
 	wantError(t, add(&actions.Add{Path: large.Path, Size: 1, DataChange: true}), errs.ErrInvalidArgument, "bytes")
 	noError(add(&actions.Add{Path: large.Path, DataChange: true}))
+	wantError(t, add(&actions.Add{Path: large.Path, DataChange: true}), errs.ErrConflict, "in the table already")
 	want(t, tb.rows(), "[5]")
 	want(t, tb.files()[0].Size == large.Size, "true")
 }

@@ -276,6 +276,6 @@ func (t *Txn) AddStaged(ctx context.Context, sets ...Staged) error {
 		if err := t.checkExist(ctx, fresh); err != nil {
 			return err
 		}
-		return t.adopt(fresh)
+		return t.adopt(ctx, fresh)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -40,6 +41,9 @@ type Options struct {
 	Location *time.Location
 	// Allocator provides the memory of intermediate batches.
 	Allocator memory.Allocator
+	// Progress is told how many rows have been read from the table so far,
+	// perhaps from several goroutines at once.
+	Progress func(rows int64)
 	// Committed is called with the new state after a commit.
 	Committed func(*replay.State)
 }
@@ -71,6 +75,8 @@ type Txn struct {
 	mu    sync.Mutex // guards what Compact touches
 	files fileSet
 	count counters
+
+	rowsRead atomic.Int64
 
 	appended, overwritten, edited, replaced, compacted bool
 
