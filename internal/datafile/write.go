@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -49,8 +50,9 @@ type Writer struct {
 	groupBytes int64 // the size at which gathered rows become a row group
 	gathered   int64
 	inFlight   *semaphore.Weighted
-	appended   int64 // bytes taken so far, which serves as a clock
-	streaming  []*writePartition
+	appended   int64             // bytes taken so far, which serves as a clock
+	streaming  []*writePartition // those that may have an open file
+	sizeable   []*writePartition // those that have gathered enough for a fair row group
 	spill      spillFile
 
 	// Open files outlive a call, so they have a context of their own.
@@ -121,7 +123,7 @@ func (w *Writer) Write(ctx context.Context, rec arrow.RecordBatch) error {
 		if err != nil {
 			return w.fail(err)
 		}
-		if err := w.makeRoom(); err != nil {
+		if err := cmp.Or(w.flushPassed(), w.makeRoom()); err != nil {
 			return w.fail(err)
 		}
 	}
@@ -142,7 +144,23 @@ func (w *Writer) gather(p *writePartition, rec arrow.RecordBatch, rows []int32) 
 	if p.rows.Size() >= w.groupBytes && w.admit(p) {
 		return w.flush(p, false)
 	}
+	if fair := w.opts.MemoryBudget / 24; size < fair && p.rows.Size() >= fair {
+		w.sizeable = append(w.sizeable, p)
+	}
 	return nil
+}
+
+// flushPassed writes out the partitions that sorted input has moved on from, so
+// that they are encoded while the rest is still being read.
+func (w *Writer) flushPassed() (err error) {
+	w.sizeable = slices.DeleteFunc(w.sizeable, func(p *writePartition) bool {
+		passed := w.appended-p.lastAppend > w.opts.MemoryBudget/48
+		if passed && err == nil && p.rows != nil && p.rows.Size() >= w.opts.MemoryBudget/24 && w.admit(p) {
+			err = w.flush(p, false)
+		}
+		return passed || p.rows == nil
+	})
+	return err
 }
 
 // take removes the rows that p has gathered.
@@ -169,9 +187,9 @@ func (w *Writer) makeRoom() error {
 			large = append(large, p)
 		}
 	}
-	slices.SortStableFunc(large, func(a, b *writePartition) int { return int(b.rows.Size() - a.rows.Size()) })
+	slices.SortStableFunc(large, func(a, b *writePartition) int { return cmp.Compare(b.rows.Size(), a.rows.Size()) })
 	for _, p := range large {
-		if w.gathered > limit/2 && w.admit(p) {
+		if w.gathered > limit/2 && p.rows != nil && w.admit(p) {
 			if err := w.flush(p, false); err != nil {
 				return err
 			}
