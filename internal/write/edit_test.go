@@ -53,6 +53,7 @@ func TestDeleteRewritesOnlyTheFilesWithMatchingRows(t *testing.T) {
 	want(t, tb.rows(), "[3/-/a b 4/d/x%y]")
 	info := last[*actions.CommitInfo](tb)[0]
 	want(t, []any{info.Operation, info.OperationMetrics["numDeletedRows"], info.OperationMetrics["numCopiedRows"], *info.IsBlindAppend}, "[DELETE 1 1 false]")
+	want(t, info.OperationParameters["predicate"], `["v <> 'zzz' AND id < 4"]`)
 	want(t, must(tb.delete("id = 99")).Committed, "false")
 }
 

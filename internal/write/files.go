@@ -2,12 +2,14 @@ package write
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/stats"
 )
@@ -186,6 +188,9 @@ func (t *Txn) read(ctx context.Context, opts datafile.ReadOptions, sources []dat
 		for batch, err := range reader.ReadAll(ctx, each) {
 			if err == nil && t.opts.Progress != nil {
 				t.opts.Progress(t.rowsRead.Add(batch.NumRows()))
+			}
+			if _, ok := errors.AsType[*datafile.MissingError](err); ok {
+				err = errs.WithHint(err, "the table is damaged, or was changed and vacuumed meanwhile; check it with: deltactl verify TABLE")
 			}
 			if !yield(batch, err) {
 				return

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -325,8 +326,11 @@ func (t *Txn) ClaimAppVersion(ctx context.Context, id string, version int64) (bo
 }
 
 func jsonText(v any) string {
-	text, _ := json.Marshal(v) // only strings, and lists and maps of them
-	return string(text)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // only strings, and lists and maps of them
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 func jsonList(items []string) string { return jsonText(append([]string{}, items...)) }
