@@ -255,3 +255,10 @@ func TestAnUnknownWriterFeatureMakesATableReadOnly(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheCommitThatMakesATableAppendOnlyMayRemoveRows(t *testing.T) {
+	state := create(t, storetest.NewMemory(t, nil).Store)
+	state = must(commitOn(t, state, with(state.Def.Metadata, tabledef.PropAppendOnly, "true"), file("a0").Remove(1, true))).State
+	_, err := commitOn(t, state, file("b0").Remove(1, true))
+	wantKind(t, err, errs.ErrInvalidArgument)
+}

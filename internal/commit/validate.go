@@ -26,7 +26,8 @@ func (t *Txn) validate() (removed map[string]bool, err error) {
 			return nil, errs.New(errs.ErrInvalidArgument, "the file %s is removed twice", key.Path)
 		}
 		removed[key.Path], tombstones[key] = true, true
-		if remove.DataChange {
+		// The commit that makes a table append-only, as a restore may, is not bound by it.
+		if remove.DataChange && t.base != nil && CheckRemovable(t.base.Def) != nil {
 			if err := CheckRemovable(t.def); err != nil {
 				return nil, err
 			}
