@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/deltactl/deltactl/internal/commit"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/expr"
-	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
@@ -162,8 +160,5 @@ func (x *execution) orDefault(value syntax.Tokens, f actions.Field) (syntax.Toke
 		return nil, fmt.Errorf("the default of column %s: %w", f.Name, err)
 	}
 	batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{columnar.ArrowField(f)}, nil), []arrow.Array{constant}, 1)
-	return syntax.Compose("(FROM ?)", x.db.Register(&duck.Relation{
-		Schema: &actions.StructType{Fields: []actions.Field{f}},
-		Scan:   func(_ context.Context, columns []string) duck.Batches { return project(one(batch), columns) },
-	})), nil
+	return x.db.Register(batchRelation(&actions.StructType{Fields: []actions.Field{f}}, batch)), nil
 }

@@ -17,23 +17,40 @@ import (
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
-func (x *execution) describe(ctx context.Context, s *syntax.Describe) error {
+// list returns the rows of a SHOW or a DESCRIBE, or nil for another statement.
+func (x *execution) list(ctx context.Context, statement syntax.Statement) (*duck.Relation, error) {
+	switch s := statement.(type) {
+	case *syntax.Describe:
+		return x.describe(ctx, s)
+	case *syntax.DescribeHistory:
+		return x.describeHistory(ctx, s)
+	case *syntax.ShowTables:
+		return x.showTables(ctx)
+	case *syntax.ShowProperties:
+		return x.showProperties(ctx, s)
+	case *syntax.ShowSnapshots:
+		return x.showSnapshots(ctx, s)
+	}
+	return nil, nil
+}
+
+func (x *execution) describe(ctx context.Context, s *syntax.Describe) (*duck.Relation, error) {
 	o, err := x.find(ctx, s.Source.Name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var schema *actions.StructType
 	var partition []string
 	if o.kind == catalog.View && s.Source.AsOf == nil {
 		p, err := x.prepare(ctx, syntax.Compose("FROM ?", syntax.Ident(o.name.Text)))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		schema = p.schema()
 	} else {
 		snapshot, err := x.snapshot(ctx, o, s.Source.AsOf)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		schema, partition = snapshot.Schema(), snapshot.Metadata().PartitionColumns
 	}
@@ -44,58 +61,49 @@ func (x *execution) describe(ctx context.Context, s *syntax.Describe) error {
 		partitions := slices.ContainsFunc(partition, func(name string) bool { return strings.EqualFold(name, f.Name) })
 		l.add(f.Name, cmp.Or(declared, f.Type.String()), f.Nullable, partitions, comment)
 	}
-	return x.print(l.result())
+	return l.relation()
 }
 
-func (x *execution) showProperties(ctx context.Context, s *syntax.ShowProperties) error {
+func (x *execution) showProperties(ctx context.Context, s *syntax.ShowProperties) (*duck.Relation, error) {
 	o, err := x.find(ctx, s.Table)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l := newListing("key string, value string")
 	if o.kind != catalog.View {
 		snapshot, err := x.snapshot(ctx, o, nil)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		properties := snapshot.Metadata().Configuration
 		for _, key := range slices.Sorted(maps.Keys(properties)) {
 			l.add(key, properties[key])
 		}
 	}
-	return x.print(l.result())
+	return l.relation()
 }
 
-func (x *execution) showTables(ctx context.Context) error {
-	tables, err := x.catalog.Tables(ctx)
+func (x *execution) showTables(ctx context.Context) (*duck.Relation, error) {
+	entries, err := x.entries(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	records, err := x.catalog.Records(ctx)
-	if err != nil {
-		return err
-	}
-	entries := append(tables, records...)
-	slices.SortStableFunc(entries, func(a, b catalog.Entry) int {
-		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
-	})
 	l := newListing("name string, type string")
 	for _, entry := range entries {
 		l.add(entry.Name, string(entry.Kind))
 	}
-	return x.print(l.result())
+	return l.relation()
 }
 
-func (x *execution) describeHistory(ctx context.Context, s *syntax.DescribeHistory) error {
+func (x *execution) describeHistory(ctx context.Context, s *syntax.DescribeHistory) (*duck.Relation, error) {
 	o, err := x.findTable(ctx, s.Table, "has no history")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if s.Limit == 0 {
-		return x.print(newListing(historyColumns).result())
+		return newListing(historyColumns).relation()
 	}
-	history := historyRelation(o.table, int(max(s.Limit, 0)))
-	return x.print(result{schema: history.Schema, batches: history.Scan(ctx, history.Schema.Names())})
+	return historyRelation(o.table, int(max(s.Limit, 0))), nil
 }
 
 const (

@@ -2,39 +2,54 @@ package sql
 
 import (
 	"context"
+	"errors"
 	"strings"
 
+	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
 func (x *execution) drop(ctx context.Context, s *syntax.Drop) error {
-	o, err := x.lookup(ctx, s.Name)
-	if err != nil {
-		return err
-	}
-	if o.kind == "" {
-		if !s.IfExists {
-			return x.notFound(s.Name)
-		}
+	o, err := x.find(ctx, s.Name)
+	if errors.Is(err, errs.ErrNotFound) && s.IfExists {
 		x.out.Notef("There is no %s; nothing was dropped.", s.Name)
 		return nil
+	} else if err != nil {
+		return err
 	}
-	is := map[catalog.Kind]syntax.Object{
-		catalog.Table: syntax.ObjectTable, catalog.View: syntax.ObjectView, catalog.Snapshot: syntax.ObjectSnapshot,
-	}[o.kind]
-	if is != s.Object {
-		return errs.WithHint(syntax.Errorf(s.Name.Pos, "%s is a %s", s.Name, strings.ToLower(string(is))), "use DROP %s", is)
-	}
+	is := syntax.ObjectTable
 	switch o.kind {
 	case catalog.View:
-		err = x.catalog.Remove(ctx, s.Name.Text)
+		is = syntax.ObjectView
+	case catalog.Snapshot:
+		is = syntax.ObjectSnapshot
 	default:
-		err = errs.New(errs.ErrInvalidArgument, "this statement is not supported")
+		// A table that cannot be read is left to the drop itself to judge.
+		if snapshot, err := x.snapshot(ctx, o, nil); err == nil && isMaterializedView(snapshot) {
+			is = syntax.ObjectMaterializedView
+		}
+	}
+	noun := strings.ToLower(string(is))
+	if is != s.Object {
+		return errs.WithHint(syntax.Errorf(s.Name.Pos, "%s is a %s", s.Name, noun), "use DROP %s", is)
+	}
+	switch o.kind {
+	case catalog.Table:
+		err = x.dropTable(ctx, o.table)
+	case catalog.Snapshot:
+		err = o.table.NamedSnapshots().Drop(ctx, s.Name.Text, &deltalog.DropSnapshotOptions{ID: o.snapshotID, IfExists: s.IfExists})
+	}
+	if err == nil && o.recorded {
+		err = x.catalog.Remove(ctx, s.Name.Text)
 	}
 	if err == nil {
-		x.out.Notef("Dropped %s.", o)
+		x.out.Notef("Dropped %s %s.", noun, s.Name)
 	}
 	return err
+}
+
+func (x *execution) dropTable(context.Context, *deltalog.Table) error {
+	return errs.New(errs.ErrInvalidArgument, "this statement is not supported")
 }

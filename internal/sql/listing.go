@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/sql/duck"
 )
 
 // A listing collects the rows of a result that we make ourselves.
@@ -47,8 +49,19 @@ func (l *listing) flush() (arrow.RecordBatch, error) {
 	return array.NewRecordBatch(schema, columns, int64(len(rows))), nil
 }
 
-func (l *listing) result() result {
-	return result{schema: l.schema, batches: func(yield func(arrow.RecordBatch, error) bool) { yield(l.flush()) }}
+func (l *listing) relation() (*duck.Relation, error) {
+	batch, err := l.flush()
+	if err != nil {
+		return nil, err
+	}
+	return batchRelation(l.schema, batch), nil
+}
+
+// batchRelation serves a batch whose memory the garbage collector owns.
+func batchRelation(schema *actions.StructType, batch arrow.RecordBatch) *duck.Relation {
+	return &duck.Relation{Schema: schema, Rows: batch.NumRows(), Scan: func(_ context.Context, columns []string) duck.Batches {
+		return project(one(batch), columns)
+	}}
 }
 
 func cellValue(cell any) (columnar.Value, error) {

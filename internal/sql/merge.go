@@ -10,7 +10,6 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/bridge"
-	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 	"github.com/deltactl/deltactl/internal/sql/tree"
@@ -106,8 +105,7 @@ func (m *merger) keyBounds(ctx context.Context, on syntax.Tokens) (bounds *tree.
 			return nil, err
 		}
 		err = extremes.each(ctx, func(_ context.Context, batch arrow.RecordBatch) error {
-			low, high := columnar.Values(batch.Column(0))(0), columnar.Values(batch.Column(1))(0)
-			low.Text, high.Text = strings.Clone(low.Text), strings.Clone(high.Text)
+			low, high := valueAt(batch.Column(0), 0), valueAt(batch.Column(1), 0)
 			bounds = tree.And(bounds, withValues("BETWEEN", []string{target.Name}, source.Type, low, high))
 			return nil
 		})

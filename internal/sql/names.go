@@ -1,43 +1,62 @@
 package sql
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 	"github.com/deltactl/deltactl/logstore"
 )
+
+// A place is where a table is, was or would be.
+type place struct {
+	table *deltalog.Table
+	// folder is set if the place was reached through the warehouse.
+	folder string
+}
+
+func (p place) location() string { return cmp.Or(p.folder, p.table.URL()) }
 
 // An object is what a name stands for.
 type object struct {
 	name syntax.Name
 	// kind is empty if the name is free.
 	kind catalog.Kind
-	// table is the table, a snapshot's table, or where a new table would be.
-	table *deltalog.Table
-	// query is a view's text.
-	query string
+	// The place is the table's, a snapshot's table's, or a new table's.
+	place
+	query      string // of a view
+	snapshotID string
+	// recorded reports that the catalog has a record of the name. It may be
+	// free all the same: gone then says what became of its snapshot.
+	recorded bool
+	gone     error
 }
 
 func (o object) String() string { return string(o.kind) + " " + o.name.String() }
 
-// tableIn returns the session's handle on a folder of the warehouse.
-func (s *Session) tableIn(folder string) *deltalog.Table {
-	return s.keep(deltalog.OpenStore(s.warehouse.Sub(folder), &s.opts.Tables))
+// inWarehouse returns the place of a folder of the warehouse.
+func (s *Session) inWarehouse(folder string) place {
+	return place{table: s.keep(deltalog.OpenStore(s.warehouse.Sub(folder), &s.opts.Tables)), folder: folder}
 }
 
-// tableAt returns the session's handle on a path or URL.
-func (s *Session) tableAt(ctx context.Context, uri string) (*deltalog.Table, error) {
+// atURI returns the place of a path or URL.
+func (s *Session) atURI(ctx context.Context, uri string) (place, error) {
 	table, err := deltalog.Open(ctx, uri, &s.opts.Tables)
 	if err != nil {
-		return nil, err
+		return place{}, err
 	}
-	return s.keep(table), nil
+	return place{table: s.keep(table)}, nil
 }
 
+// keep returns the session's one handle on a table's location.
 func (s *Session) keep(table *deltalog.Table) *deltalog.Table {
 	if known, ok := s.tables[table.URL()]; ok {
 		_ = table.Close() // it has made no request
@@ -49,11 +68,10 @@ func (s *Session) keep(table *deltalog.Table) *deltalog.Table {
 
 func sameRoot(a, b *logstore.Store) bool { return a.Contains(b) && b.Contains(a) }
 
-// lookup finds what the warehouse records under a name, which may be nothing.
+// lookup finds a table, or what the catalog records under a name.
 func (s *Session) lookup(ctx context.Context, name syntax.Name) (o object, err error) {
-	o.name = name
-	if name.IsPath {
-		if o.table, err = s.tableAt(ctx, name.Text); err != nil {
+	if o.name = name; name.IsPath {
+		if o.place, err = s.atURI(ctx, name.Text); err != nil {
 			return o, syntax.At(name.Pos, err)
 		}
 		exists, err := catalog.IsTable(ctx, o.table.Store())
@@ -66,29 +84,55 @@ func (s *Session) lookup(ctx context.Context, name syntax.Name) (o object, err e
 	if err != nil {
 		return o, syntax.At(name.Pos, err)
 	}
-	return s.objectOf(ctx, name, entry)
-}
-
-func (s *Session) objectOf(ctx context.Context, name syntax.Name, entry catalog.Entry) (o object, err error) {
-	o = object{name: name, kind: entry.Kind, query: entry.Query}
-	switch {
-	case entry.Kind != catalog.Snapshot:
-		o.table = s.tableIn(entry.Name)
-	case entry.URL == "":
-		o.table = s.tableIn(entry.Table)
-	default:
-		o.table, err = s.tableAt(ctx, entry.URL)
+	o.kind, o.query, o.recorded = entry.Kind, entry.Query, entry.Kind == catalog.View || entry.Kind == catalog.Snapshot
+	if entry.Kind != catalog.Snapshot {
+		o.place = s.inWarehouse(entry.Name)
+		return o, nil
 	}
-	return o, err
+	if o.place, err = s.placeOf(ctx, entry); err != nil {
+		return o, err
+	}
+	snapshot, err := o.table.NamedSnapshots().Get(ctx, name.Text)
+	if errors.Is(err, errs.ErrNotFound) {
+		return object{name: name, place: s.inWarehouse(strings.ToLower(name.Text)), recorded: true, gone: err}, nil
+	} else if err != nil {
+		return o, err
+	}
+	o.snapshotID = snapshot.ID
+	return o, nil
 }
 
-// find returns what a name stands for, which must be something.
+func (s *Session) placeOf(ctx context.Context, snapshot catalog.Entry) (place, error) {
+	if snapshot.URL != "" {
+		return s.atURI(ctx, snapshot.URL)
+	}
+	return s.inWarehouse(snapshot.Table), nil
+}
+
+// find returns what a name stands for, which must be something. Last of all it
+// looks among the snapshots that were made without SQL, and so have no record.
 func (s *Session) find(ctx context.Context, name syntax.Name) (object, error) {
 	o, err := s.lookup(ctx, name)
-	if err == nil && o.kind == "" {
-		err = s.notFound(name)
+	if err != nil || o.kind != "" {
+		return o, err
 	}
-	return o, err
+	var found []tableSnapshot
+	if !name.IsPath {
+		if found, err = s.warehouseSnapshots(ctx); err != nil {
+			return o, err
+		}
+	}
+	found = slices.DeleteFunc(found, func(s tableSnapshot) bool { return !strings.EqualFold(s.Name, name.Text) })
+	switch {
+	case len(found) > 1:
+		return o, errs.WithHint(syntax.Errorf(name.Pos, "both %s and %s have a snapshot named %s", found[0].folder, found[1].folder, name),
+			"SHOW SNAPSHOTS gives their versions, for VERSION AS OF")
+	case len(found) == 1:
+		return object{name: name, kind: catalog.Snapshot, place: found[0].place, snapshotID: found[0].ID, recorded: o.recorded}, nil
+	case o.gone != nil:
+		return o, syntax.At(name.Pos, o.gone)
+	}
+	return o, s.notFound(name)
 }
 
 func (s *Session) notFound(name syntax.Name) error {
@@ -100,8 +144,8 @@ func (s *Session) notFound(name syntax.Name) error {
 		"SHOW TABLES lists the names, and --warehouse chooses another folder"))
 }
 
-// findTable returns a Delta table. lacks completes "a view ..." in the error
-// for anything else.
+// findTable returns a Delta table. lacks completes "v is a view, which" in the
+// error for anything else.
 func (s *Session) findTable(ctx context.Context, name syntax.Name, lacks string) (object, error) {
 	o, err := s.find(ctx, name)
 	if err == nil && o.kind != catalog.Table {
@@ -110,17 +154,119 @@ func (s *Session) findTable(ctx context.Context, name syntax.Name, lacks string)
 	return o, err
 }
 
-// Names returns the names in the warehouse, in order, for completion.
-func (s *Session) Names(ctx context.Context) ([]string, error) {
-	tables, err := s.catalog.Tables(ctx)
+// claim decides whether a CREATE may make an object of the given kind. It
+// returns what the name stands for now, and false if there is nothing to do.
+func (x *execution) claim(ctx context.Context, c syntax.Creation, kind catalog.Kind) (o object, proceed bool, err error) {
+	if c.Name.IsPath && kind != catalog.Table {
+		return o, false, syntax.Errorf(c.Name.Pos, "a %s has a name, not a path", kind)
+	}
+	if o, err = x.lookup(ctx, c.Name); err != nil {
+		return o, false, err
+	}
+	switch {
+	case o.kind == "", o.kind == kind && c.OrReplace:
+		return o, true, nil
+	case c.IfNotExists:
+		x.out.Notef("The %s exists already; nothing was changed.", o)
+		return o, false, nil
+	}
+	hint := "add OR REPLACE or IF NOT EXISTS"
+	if o.kind != kind {
+		hint = "tables, views and snapshots share their names; choose another"
+	}
+	return o, false, syntax.At(c.Name.Pos, errs.WithHint(errs.New(errs.ErrConflict, "%s already exists", o), "%s", hint))
+}
+
+// A tableSnapshot is a named snapshot with the place of its table.
+type tableSnapshot struct {
+	*deltalog.NamedSnapshot
+	place
+}
+
+func (p place) snapshots(ctx context.Context) (found []tableSnapshot, err error) {
+	list, err := p.table.NamedSnapshots().List(ctx)
+	for _, snapshot := range list {
+		found = append(found, tableSnapshot{snapshot, p})
+	}
+	return found, err
+}
+
+// warehouseSnapshots lists the snapshots in the warehouse's own folders.
+func (s *Session) warehouseSnapshots(ctx context.Context) ([]tableSnapshot, error) {
+	folders, err := s.catalog.Folders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	places, found := make([]place, len(folders)), make([][]tableSnapshot, len(folders))
+	for i, folder := range folders {
+		places[i] = s.inWarehouse(folder)
+	}
+	err = fanout.Each(ctx, len(places), s.warehouse.Concurrency(), func(ctx context.Context, i int) (err error) {
+		if found[i], err = places[i].snapshots(ctx); errors.Is(err, fs.ErrPermission) && s.warehouse.IsLocal() {
+			return nil // such as lost+found
+		}
+		return err
+	})
+	return slices.Concat(found...), err
+}
+
+// allSnapshots adds those that the warehouse names, of tables elsewhere.
+func (s *Session) allSnapshots(ctx context.Context) ([]tableSnapshot, error) {
+	found, err := s.warehouseSnapshots(ctx)
 	if err != nil {
 		return nil, err
 	}
 	records, err := s.catalog.Records(ctx)
-	var names []string
-	for _, entry := range append(tables, records...) {
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range records {
+		if entry.URL == "" {
+			continue
+		}
+		p, err := s.placeOf(ctx, entry)
+		if err != nil {
+			return nil, err
+		}
+		snapshot, err := p.table.NamedSnapshots().Get(ctx, entry.Name)
+		if errors.Is(err, errs.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(found, func(other tableSnapshot) bool { return other.ID == snapshot.ID }) {
+			found = append(found, tableSnapshot{snapshot, p})
+		}
+	}
+	return found, nil
+}
+
+// entries lists the tables, views and live snapshots, by name.
+func (s *Session) entries(ctx context.Context) ([]catalog.Entry, error) {
+	entries, err := s.catalog.Tables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	records, err := s.catalog.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries = append(entries, slices.DeleteFunc(records, func(e catalog.Entry) bool { return e.Kind != catalog.View })...)
+	snapshots, err := s.allSnapshots(ctx)
+	for _, snapshot := range snapshots {
+		entries = append(entries, catalog.Entry{Kind: catalog.Snapshot, Name: snapshot.Name})
+	}
+	slices.SortStableFunc(entries, func(a, b catalog.Entry) int {
+		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
+	return slices.Compact(entries), err
+}
+
+// Names returns the names in the warehouse, in order, for completion.
+func (s *Session) Names(ctx context.Context) (names []string, err error) {
+	entries, err := s.entries(ctx)
+	for _, entry := range entries {
 		names = append(names, entry.Name)
 	}
-	slices.Sort(names)
 	return slices.Compact(names), err
 }

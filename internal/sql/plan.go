@@ -26,8 +26,11 @@ type mention struct {
 // plan returns a query that DuckDB can run: in its dialect, and with a scan in
 // the place of every table. filter is what the caller will apply to the result.
 func (x *execution) plan(ctx context.Context, query syntax.Tokens, filter *tree.Filter) (syntax.Tokens, error) {
-	query, err := syntax.Lower(query)
+	query, err := x.planListings(ctx, query)
 	if err != nil {
+		return nil, err
+	}
+	if query, err = syntax.Lower(query); err != nil {
 		return nil, err
 	}
 	mentions, err := x.mentions(ctx, query, filter)
@@ -59,11 +62,30 @@ func (x *execution) plan(ctx context.Context, query syntax.Tokens, filter *tree.
 		if t.AsOf != nil {
 			return nil, noPast(t.AsOf, "a subquery, a function or a WITH name")
 		}
-		if t.History {
-			return nil, syntax.Errorf(t.Pos, "%s is not a Delta table, so it has no history", t.Text)
-		}
 	}
 	return planned, nil
+}
+
+// planListings replaces each SHOW or DESCRIBE of ours that stands as a subquery.
+func (x *execution) planListings(ctx context.Context, query syntax.Tokens) (syntax.Tokens, error) {
+	for i := 1; i < len(query); i++ {
+		if !query[i-1].Is("(") || !query[i].IsAny("SHOW", "DESC", "DESCRIBE") {
+			continue
+		}
+		end := query.Skip(i-1) - 1
+		statement, err := syntax.Parse(query[i:end])
+		if err != nil {
+			return nil, err
+		}
+		listing, err := x.list(ctx, statement)
+		if err != nil {
+			return nil, err
+		}
+		if listing != nil {
+			query = slices.Concat(query[:i], syntax.Compose("FROM ?", x.db.Register(listing)), query[end:])
+		}
+	}
+	return query, nil
 }
 
 // defaultAlias is a table's name, or a file's without folder and extension.
@@ -146,13 +168,6 @@ func (x *execution) source(ctx context.Context, m mention, tokens syntax.Tokens)
 	}
 	if bound, ok := x.bound[name.Text]; ok && !name.IsPath {
 		return bound(ctx, m.Filter)
-	}
-	if last.History {
-		o, err := x.findTable(ctx, name, "has no history")
-		if err != nil {
-			return nil, err
-		}
-		return x.db.Register(historyRelation(o.table, 0)), nil
 	}
 	o, err := x.find(ctx, name)
 	if err != nil {

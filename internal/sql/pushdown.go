@@ -143,9 +143,7 @@ func (x *execution) evaluate(ctx context.Context, constants []tree.Constant, t a
 		}
 		common, _ = columnar.DeltaType(list.ListValues().DataType())
 		for i := range constants {
-			v := columnar.Values(list.ListValues())(i + 1)
-			v.Text = strings.Clone(v.Text)
-			values = append(values, v)
+			values = append(values, valueAt(list.ListValues(), i+1))
 		}
 	}
 	return common, values

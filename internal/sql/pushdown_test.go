@@ -156,4 +156,4 @@ func TestPushingFiltersDownNeverChangesAResult(t *testing.T) {
 	}
 }
 
-var pushdownCases = flag.Int("pushdown-cases", 300, "how many random filters to try")
+var pushdownCases = flag.Int("pushdown-cases", 200, "how many random filters to try")

@@ -38,6 +38,10 @@ func (x *execution) print(r result) error {
 	return x.out.Rows(columnar.ArrowSchema(r.schema), r.batches)
 }
 
+func (x *execution) printAll(ctx context.Context, r *duck.Relation) error {
+	return x.print(result{schema: r.Schema, batches: r.Scan(ctx, r.Schema.Names())})
+}
+
 func (x *execution) selectRows(ctx context.Context, q *syntax.Query) error {
 	if len(q.Settings) > 0 || x.opts.Streaming {
 		return x.selectWithSettings(ctx, q)
@@ -77,7 +81,11 @@ func (x *execution) explain(ctx context.Context, s *syntax.Explain) error {
 			}
 		}
 	}
-	return x.print(lines.result())
+	listing, err := lines.relation()
+	if err != nil {
+		return err
+	}
+	return x.printAll(ctx, listing)
 }
 
 // tableQuery returns the query inside another statement, which runs once.

@@ -40,7 +40,7 @@ func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snaps
 				return one(array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, totals.Rows))
 			}
 		}
-		opts := &deltalog.ScanOptions{Columns: columns}
+		opts := &deltalog.ScanOptions{Columns: columns, ReuseMemory: true}
 		if where != nil {
 			opts.Where = where.String()
 		}

@@ -11,12 +11,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
@@ -143,14 +143,6 @@ func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) er
 		return x.selectRows(ctx, s)
 	case *syntax.Explain:
 		return x.explain(ctx, s)
-	case *syntax.Describe:
-		return x.describe(ctx, s)
-	case *syntax.DescribeHistory:
-		return x.describeHistory(ctx, s)
-	case *syntax.ShowTables:
-		return x.showTables(ctx)
-	case *syntax.ShowProperties:
-		return x.showProperties(ctx, s)
 	case *syntax.CreateView:
 		return x.createView(ctx, s)
 	case *syntax.CreateTable:
@@ -167,8 +159,19 @@ func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) er
 		return x.delete(ctx, s)
 	case *syntax.Merge:
 		return x.merge(ctx, s)
+	case *syntax.CreateSnapshot:
+		return x.createSnapshot(ctx, s)
+	case *syntax.AlterSnapshot:
+		return x.alterSnapshot(ctx, s)
 	case *syntax.Drop:
 		return x.drop(ctx, s)
 	}
-	return fmt.Errorf("this statement is not supported")
+	listing, err := x.list(ctx, statement)
+	if err != nil {
+		return err
+	}
+	if listing == nil {
+		return errs.New(errs.ErrInvalidArgument, "this statement is not supported")
+	}
+	return x.printAll(ctx, listing)
 }

@@ -228,3 +228,43 @@ func TestAResultLargerThanMemoryStreamsOut(t *testing.T) {
 		t.Errorf("got %d rows, %v", out.rows, err)
 	}
 }
+
+func TestSnapshotsAreThoseOfTheLibrary(t *testing.T) {
+	now := time.Now()
+	f, _ := hookedFixture(t, Options{Tables: deltalog.Options{Clock: func() time.Time { return now }}})
+	f.rows("CREATE TABLE t AS SELECT 1 AS a; CREATE TABLE u AS SELECT 2 AS a")
+	create := func(table string) {
+		if _, err := f.inWarehouse(table).table.NamedSnapshots().Create(t.Context(), "kept", deltalog.Latest(), nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	create("t")
+	f.want("FROM KEPT", "1")
+	create("u")
+	if _, err := f.try("DROP SNAPSHOT TABLE kept"); !errors.Is(err, errs.ErrInvalidArgument) {
+		t.Errorf("a name that two tables use: %v", err)
+	}
+
+	f.rows("CREATE SNAPSHOT TABLE brief CLONE t OPTIONS(expiration_timestamp = now() + INTERVAL 1 HOUR)")
+	now = now.Add(2 * time.Hour)
+	if _, err := f.try("FROM brief"); !errors.Is(err, errs.ErrNotFound) || !strings.Contains(err.Error(), "expired") {
+		t.Errorf("an expired snapshot: %v", err)
+	}
+	f.want("CREATE SNAPSHOT TABLE brief CLONE u; FROM brief", "2")
+}
+
+func TestASnapshotThatLosesItsNameIsNotKept(t *testing.T) {
+	f, store := hookedFixture(t, Options{})
+	f.rows("CREATE TABLE t AS SELECT 1 AS a")
+	other := newFixture(t, logstore.New("mem://warehouse", store.Memory, nil), Options{})
+	store.before = func(write bool, key string) (err error) {
+		if write && strings.HasSuffix(key, "/s.json") {
+			_, err = other.try("CREATE VIEW s AS SELECT 2")
+		}
+		return err
+	}
+	if _, err := f.try("CREATE SNAPSHOT TABLE s CLONE t"); !errors.Is(err, errs.ErrConflict) {
+		t.Errorf("got %v", err)
+	}
+	f.want("SHOW TABLES", "s,view t,table")
+}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/columnar"
@@ -78,10 +80,16 @@ func (x *execution) scalar(ctx context.Context, value syntax.Tokens, to actions.
 		if err != nil {
 			return v, nil, err
 		}
-		v = columnar.Values(batch.Column(0))(0)
-		v.Text = strings.Clone(v.Text)
+		v = valueAt(batch.Column(0), 0)
 	}
 	return v, r.schema.Fields[0].Type, nil
+}
+
+// valueAt returns a value that outlives its batch.
+func valueAt(column arrow.Array, row int) columnar.Value {
+	v := columnar.Values(column)(row)
+	v.Text = strings.Clone(v.Text)
+	return v
 }
 
 func (x *execution) version(ctx context.Context, value syntax.Tokens) (int64, error) {

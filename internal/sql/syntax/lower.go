@@ -5,7 +5,6 @@ import "slices"
 // Lower translates a query to DuckDB's dialect:
 //
 //   - A time travel clause moves into the AsOf field of the token before it.
-//   - (DESCRIBE HISTORY t) becomes (FROM t), with History set on the name.
 //   - TABLE t, DESCRIBE t and SUMMARIZE t get a FROM, where a subquery can stand.
 //   - TIMESTAMP is an instant, and Spark's other type names become DuckDB's.
 //   - CURRENT_TIMESTAMP and CURRENT_DATE become calls, with or without
@@ -43,15 +42,6 @@ func Lower(ts Tokens) (Tokens, error) {
 				ts = slices.Clone(ts)
 				ts[i].Gap = ' '
 			}
-			continue
-		case prev.Is("(") && t.IsAny("DESC", "DESCRIBE") && ts.At(i+1).Is("HISTORY") && ts.At(i+2).IsName():
-			end := i + 3
-			if ts.At(end).Is(".") && ts.At(end+1).IsName() {
-				end += 2
-			}
-			out = append(append(out, respell(t, "FROM")), ts[i+2:end]...)
-			out[len(out)-1].History = true
-			i = end
 			continue
 		case t.Is("TABLE") && !prev.Is("AS") && ts.At(i+1).IsName() && !isReserved(ts[i+1]):
 			t = respell(t, "FROM")

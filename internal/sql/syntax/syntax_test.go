@@ -138,7 +138,6 @@ var lowerings = []struct{ text, want string }{
 	{"select a::struct(timestamp timestamp), cast(b as array<struct<byte:byte,m:map<int,int>>>)", "select a::struct(timestamp TIMESTAMPTZ), cast(b as struct( byte TINYINT,m map( int,int))[])"},
 	{"select current_timestamp, current_timestamp(), current_date, t.current_date", "select now(), now(), current_date(), t.current_date"},
 	{"summarize t union (table u) union (describe from v)", "summarize FROM t union (FROM u) union (describe from v)"},
-	{"from (desc history delta.`t` limit 1)", "from (FROM delta.`t`{history} limit 1)"},
 }
 
 func TestLower(t *testing.T) {
@@ -154,8 +153,6 @@ func TestLower(t *testing.T) {
 		for i, token := range ts {
 			if token.AsOf != nil {
 				ts[i].Text += "{" + token.AsOf.Expr.String() + "}"
-			} else if token.History {
-				ts[i].Text += "{history}"
 			}
 		}
 		if got := ts.String(); got != c.want {

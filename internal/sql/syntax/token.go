@@ -44,8 +44,6 @@ type Token struct {
 
 	// AsOf is the time travel clause that Lower removed after this token.
 	AsOf *AsOf
-	// History is set by Lower on a name that stands for the table's history.
-	History bool
 }
 
 // Is reports whether t is the given keyword, in any case, or symbol.
