@@ -1,6 +1,7 @@
 package s3store
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -90,12 +91,21 @@ func TestMissingCredentialsAreExplained(t *testing.T) {
 	profile := t.TempDir() + "/config"
 	check(t, os.WriteFile(profile, []byte("[default]\ncredential_process = echo hunter2\n"), 0o600))
 	for _, file := range []string{os.DevNull, profile} {
-		s := mockStore(t, map[string]string{"AWS_ACCESS_KEY_ID": "", "AWS_CONFIG_FILE": file}, func(http.ResponseWriter, *http.Request) {
+		s := mockStore(t, map[string]string{"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_CONFIG_FILE": file}, func(http.ResponseWriter, *http.Request) {
 			t.Error("a request was sent")
 		})
 		_, err := s.Read(t.Context(), "key")
 		if err == nil || !strings.Contains(err.Error(), "credentials") || strings.Contains(err.Error(), "hunter2") || errs.Hint(err) == "" {
 			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestPartOfAKeyIsRefused(t *testing.T) {
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"} {
+		_, err := logstore.Open(t.Context(), "s3://lake/t", &logstore.Options{Config: map[string]string{name: "x"}})
+		if !errors.Is(err, errs.ErrInvalidArgument) {
+			t.Errorf("%s alone gave %v", name, err)
 		}
 	}
 }

@@ -73,6 +73,11 @@ func open(_ context.Context, scheme, bucket string, opts *logstore.Options) (log
 	if d.protocol != "" && d.protocol != protocolConditional && d.protocol != protocolDynamoDB {
 		return nil, errs.New(errs.ErrInvalidArgument, "DELTACTL_S3_COMMIT is %q, not %s or %s", d.protocol, protocolConditional, protocolDynamoDB)
 	}
+	id, secret := d.settings["AWS_ACCESS_KEY_ID"], d.settings["AWS_SECRET_ACCESS_KEY"]
+	if (id == "") != (secret == "") || id == "" && d.settings["AWS_SESSION_TOKEN"] != "" {
+		err := errs.New(errs.ErrInvalidArgument, "the store's options hold only part of an AWS key")
+		return nil, errs.WithHint(err, "give both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_SESSION_TOKEN if the key has one")
+	}
 	return d, nil
 }
 
