@@ -52,7 +52,7 @@ func newWriteCase(t testing.TB, ddl string, partition []string, config map[strin
 func (c *writeCase) batch(rows string, extra ...arrow.Field) arrow.RecordBatch {
 	c.Helper()
 	schema := arrow.NewSchema(append(columnar.ArrowSchema(c.def.Schema).Fields(), extra...), nil)
-	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows), array.WithUseNumber())
+	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
 	if err != nil {
 		c.Fatal(err)
 	}

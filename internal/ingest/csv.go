@@ -59,7 +59,8 @@ func (l *csvLayout) tailStart(data []byte, n int) int {
 	return 0
 }
 
-// parseCSV finds the cells of a chunk. Blank rows and the footer are left out.
+// parseCSV finds the cells of a chunk. Blank rows, repeats of the header and
+// the footer are left out.
 func (f *file) parseCSV(c *chunk, rows *csvRows) error {
 	l, width, data := f.csv, len(f.csv.names), c.data
 	rows.cells, rows.starts = rows.cells[:0], rows.starts[:0]
@@ -85,7 +86,7 @@ func (f *file) parseCSV(c *chunk, rows *csvRows) error {
 		}
 		rows.cells = cells
 		row, start := cells[first:], i
-		if i = next; l.blank(row) {
+		if i = next; l.blank(row) || l.repeatsHeader(data, row) {
 			rows.cells = cells[:first]
 			continue
 		}
@@ -134,6 +135,14 @@ func (l *csvLayout) blank(row []cell) bool {
 		}
 	}
 	return true
+}
+
+// repeatsHeader recognises where files were joined. One column could match by chance.
+func (l *csvLayout) repeatsHeader(data []byte, row []cell) bool {
+	if len(row) != len(l.header) || len(row) < 2 || view(data[row[1].start:row[1].end]) != l.header[1] || l.required < 2 {
+		return false
+	}
+	return slices.EqualFunc(row, l.header, func(c cell, name string) bool { return cleanName(view(data[c.start:c.end])) == name })
 }
 
 func (f *file) checkWidth(row []cell) *problem {

@@ -20,7 +20,8 @@ type csvLayout struct {
 	dialect
 	names    []string
 	unnamed  []bool
-	required int // the fields that a row must have
+	header   []string // as written, if there is one
+	required int      // the fields that a row must have
 	// The rows begin at this byte of the decoded text, on this line.
 	dataOffset, dataLine int
 	quotesAll            bool // so that "" is the only way to write null
@@ -160,10 +161,10 @@ func (f *file) sniffCSV(head []byte, whole bool, delimiters string, known *actio
 	body := slices.DeleteFunc(rows[top+1:], func(r sniffedRow) bool { return r.filled == 0 || l.fenced && r.cells[0] == "```" })
 	l.quotesAll = header.allQuoted && !slices.ContainsFunc(body, func(r sniffedRow) bool { return !r.allQuoted })
 
-	l.dataOffset = header.end
+	l.dataOffset, l.header = header.end, header.cells
 	switch {
 	case opts.NoHeader:
-		l.dataOffset = header.start
+		l.dataOffset, l.header = header.start, nil
 		header.cells = make([]string, len(header.cells))
 		if known != nil {
 			copy(header.cells, known.Names())
@@ -222,32 +223,53 @@ func countKnown(row sniffedRow, known *actions.StructType) (n int) {
 	return n
 }
 
-// findHeader returns the first row, unless the rows above a later one can only
-// be titles: comments, rows far emptier than it, or short rows set off by a gap.
+// findHeader returns the first row after any comments, unless the rows above a
+// later one can only be titles.
 func findHeader(rows []sniffedRow, known *actions.StructType) int {
 	if first := rows[0]; countKnown(first, known) == first.filled || first.cells[0] == "" && first.filled == len(first.cells)-1 {
 		return 0
 	}
-	widest, width := 0, 0
+	widest, first := 0, 0
 	for _, row := range rows {
-		widest = max(widest, row.filled)
+		if !strings.HasPrefix(row.cells[0], "#") {
+			widest = max(widest, row.filled)
+		}
 	}
+	var titles []sniffedRow
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
 		comment := strings.HasPrefix(row.cells[0], "#") && i+1 < len(rows) &&
 			(strings.HasPrefix(rows[i+1].cells[0], "#") || len(row.cells) != len(rows[i+1].cells))
 		if comment || row.filled == 0 {
 			continue
 		}
+		if len(titles) == 0 {
+			first = i
+		}
 		gap := i > 0 && rows[i-1].filled == 0
-		if (row.filled >= 2*width || gap && row.filled > width) && 2*row.filled > widest && namesOnly(row) &&
-			(row.filled >= widest-1 || !slices.ContainsFunc(rows[i+1:], func(r sniffedRow) bool { return r.filled == 0 })) {
+		confirmed := countKnown(row, known) == row.filled
+		for j, name := range row.cells {
+			confirmed = confirmed || name != "" && !isValue(name) && valuesBelow(rows[i+1:], j)
+		}
+		if len(titles) > 0 && 2*row.filled > widest && namesOnly(row) &&
+			!slices.ContainsFunc(titles, func(title sniffedRow) bool { return !isTitle(title, row, gap, confirmed) }) {
 			return i
 		}
-		if width = max(width, row.filled); width == widest {
-			break
-		}
+		titles = append(titles, row)
 	}
-	return 0
+	return first
+}
+
+// isTitle reports whether a row can be passed over for the header below it. More
+// is allowed if a gap precedes that, or its columns confirm it to be a header.
+func isTitle(row, header sniffedRow, gap, confirmed bool) bool {
+	switch {
+	case row.filled == 1 && header.filled > 1:
+		return true
+	case row.filled < header.filled:
+		return gap || confirmed && (2*row.filled <= header.filled || len(row.cells) < len(header.cells))
+	}
+	label := strings.HasSuffix(row.cells[0], ":") || row.filled == 1 && strings.Contains(row.cells[0], " ")
+	return gap && confirmed && label
 }
 
 // isValue reports whether a cell holds a number, a date or a boolean.

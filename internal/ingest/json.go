@@ -112,7 +112,7 @@ func (f *file) eachRecord(c *chunk, read func(r *jsonReader, start int) *problem
 }
 
 func (f *file) surveyJSON(c *chunk) (*profile, error) {
-	root := &profile{}
+	root := &profile{values: len(c.records)}
 	return root, f.eachRecord(c, func(r *jsonReader, start int) *problem {
 		place := func() string { return c.place(f, start+int(r.dec.InputOffset())) }
 		for r.token(); r.more(); {

@@ -74,6 +74,7 @@ func TestRacingCreatorsAllSucceed(t *testing.T) {
 func BenchmarkLoad(b *testing.B) {
 	for _, format := range [][3]string{
 		{"csv", "id,user,ts,amount,qty,country,note,day\n", "%d,%d,2024-01-%02dT10:%02d:00Z,%d.%02d,%d,C%d,order %d from store %d,2024-01-%02d\n"},
+		{"scattered", "id,user,ts,amount,qty,country,note,day,date\n", "%d,%d,2024-01-%02dT10:%02d:00Z,%d.%02d,%d,C%d,order %d,%d,2024-01-%02d\n"},
 		{"jsonl", "", `{"id":%d,"user":%d,"ts":"2024-01-%02dT10:%02d:00Z","amount":%d.%02d,"qty":%d,"country":"C%d","note":"order %d from store %d","day":"2024-01-%02d"}` + "\n"},
 	} {
 		b.Run(format[0], func(b *testing.B) {

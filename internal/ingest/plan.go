@@ -182,7 +182,9 @@ func (p *Plan) bindFile(f *file, all *profile, declared *actions.StructType, t *
 	present := &actions.StructType{}
 	var extra, missing []string
 	for _, name := range f.columnNames() {
-		if i := findField(p.Schema, name); i < 0 {
+		if i := findField(p.Schema, name); name == "" && i >= 0 {
+			return problemf("a key is empty, and a column needs a name").withHint("leave it out with --schema and --ignore-extra-columns").at(f.name)
+		} else if i < 0 {
 			extra = append(extra, name)
 		} else {
 			present.Fields = append(present.Fields, p.Schema.Fields[i])
@@ -208,6 +210,16 @@ func (p *Plan) bindFile(f *file, all *profile, declared *actions.StructType, t *
 	for _, folder := range strings.Split(filepath.ToSlash(filepath.Dir(f.name)), "/") {
 		if name, _, ok := strings.Cut(folder, "="); ok && f.root.child(name) == nil {
 			p.notef("%s: the value in the folder name %s is not loaded", f.name, folder)
+		}
+	}
+	for _, c := range f.root.children {
+		column := f.profile.lookup(c.name)
+		switch {
+		case !c.inferred:
+		case c.kind == toFloat && c.mark == markComma && f.opts.Decimal == "" && f.csv.delimiter == ',':
+			p.notef("%s: read the commas in column %s as decimal marks; --types can keep it as text", f.name, c.name)
+		case c.kind == toArray && c.children[0].kind == toStruct && f.profile.values == 1 && column.element != nil:
+			p.notef("%s is one object, so it is one row; for a row per item of %s, pipe it through jq -c '.%s[]'", f.name, c.name, c.name)
 		}
 	}
 	fields := columnar.ArrowSchema(present).Fields()

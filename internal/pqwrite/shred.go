@@ -55,12 +55,15 @@ func (n *node) name() string { return strings.Join(n.path, ".") }
 // Children are compared when they are reached.
 func sameLayout(a, b arrow.DataType) bool {
 	switch b.ID() {
+	case arrow.TIMESTAMP:
+		t, ok := a.(*arrow.TimestampType)
+		return ok && t.Unit == arrow.Microsecond
+	case arrow.DECIMAL128, arrow.EXTENSION:
+		return a == b || arrow.TypeEqual(a, b)
 	case arrow.STRUCT:
 		return a.ID() == arrow.STRUCT && a.(*arrow.StructType).NumFields() == b.(*arrow.StructType).NumFields()
-	case arrow.LIST, arrow.MAP:
-		return a.ID() == b.ID()
 	}
-	return arrow.TypeEqual(a, b)
+	return a.ID() == b.ID()
 }
 
 func (n *node) shredFields(g *segment, a *array.Struct, e entries) error {

@@ -159,7 +159,7 @@ func boundJSON(typ actions.DataType, v any, upper bool) []byte {
 		if !wide {
 			n = decimal128.FromI64(v.(int64))
 		}
-		return decimalBoundJSON(n, int(d.Scale))
+		return decimalBoundJSON(n, d.Scale)
 	}
 	if _, ok := typ.(actions.Primitive); !ok {
 		return nil
