@@ -32,7 +32,7 @@ func TestScanOpensOnlyFilesThatMayMatchAndWritesNothing(t *testing.T) {
 			opened[call.Key] = true
 		}
 	}
-	if reads := counter.Requests(storetest.Get, storetest.List, storetest.Stat); len(opened) != 1 || reads != counter.Requests() {
+	if reads := counter.Requests(storetest.OpGet, storetest.OpList, storetest.OpStat); len(opened) != 1 || reads != counter.Requests() {
 		t.Errorf("opened %d data files, and %d of %d requests were reads", len(opened), reads, counter.Requests())
 	}
 }

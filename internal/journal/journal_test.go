@@ -115,7 +115,7 @@ func TestPinThatLosesToAVacuumChecksAgain(t *testing.T) {
 		store.PutAt("a", nil, time.Now())
 		faults, raced := storetest.NewFaults(store.Store), false
 		faults.Before(func(call storetest.Call) error {
-			if call.Op == storetest.PutIfAbsent && !raced {
+			if call.Op == storetest.OpPutIfAbsent && !raced {
 				raced = true
 				j, list := must(Read(ctx, store.Store)), must(WriteKeyList(ctx, store.Store, CondemnedDir, filesOf(c.condemned)))
 				if add(t, j, Change{Begin: &Vacuum{ID: "v", Condemned: list}}); c.finish {
