@@ -57,6 +57,8 @@ func (s *fileScan) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, new(*MissingError)):
+		return err
 	case errors.Is(err, logstore.ErrNotExist) && errs.Kind(err) == nil:
 		return errs.WithHint(&MissingError{Path: s.source.Path}, "vacuum removes the files of old versions; try a later version")
 	}
@@ -98,7 +100,10 @@ func (s *fileScan) openWithVector(ctx context.Context) (file *pqread.File, err e
 		done := make(chan error, 1)
 		go func() {
 			var err error
-			s.rows.deleted, err = dv.Read(ctx, s.store, s.source.DeletionVector)
+			if s.rows.deleted, err = dv.Read(ctx, s.store, s.source.DeletionVector); errors.Is(err, logstore.ErrNotExist) {
+				path, _, _ := dv.Path(s.source.DeletionVector) // Read has checked it
+				err = &MissingError{Path: path}
+			}
 			done <- err
 		}()
 		defer func() {
