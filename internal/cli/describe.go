@@ -121,12 +121,8 @@ func (d *tableDescription) print(a *app) error {
 	}
 	var columns, properties [][]string
 	for _, f := range d.Schema.Fields {
-		kind := f.Type.String()
-		if !f.Nullable {
-			kind += " not null"
-		}
 		comment, _ := f.MetadataString("comment")
-		columns = append(columns, []string{f.Name, kind, comment})
+		columns = append(columns, []string{f.Name, columnType(f), comment})
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Properties)) {
 		properties = append(properties, []string{key, d.Properties[key]})
