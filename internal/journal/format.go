@@ -24,6 +24,9 @@ const (
 	summaryDir   = Dir + "summaries/"
 	ManifestDir  = Dir + "manifests/"
 	CondemnedDir = Dir + "condemned/"
+	// SparedDir lists the files that outlived their dropped table, since no log
+	// is left to tell them from those of a write in progress.
+	SparedDir = Dir + "spared/"
 )
 
 // Record is a named snapshot or a pin: something that keeps files from vacuum.
@@ -68,6 +71,21 @@ type Vacuum struct {
 	ID        string    `json:"id"`
 	StartedAt time.Time `json:"startedAt"`
 	Condemned KeyList   `json:"condemned"`
+	// TableID and Version name the latest version that the vacuum had seen, if
+	// there was a table. A file that a later commit adds is spared.
+	TableID string `json:"tableId,omitzero"`
+	Version int64  `json:"version,omitzero"`
+}
+
+// Loan notes that a shallow clone at this location holds a pin on another table.
+type Loan struct {
+	// Pin is the id of the record in the journal at the URL Lender.
+	Pin    string `json:"pin"`
+	Lender string `json:"lender"`
+	// TableID is the clone's.
+	TableID string `json:"tableId"`
+	// Ended is set before the pin is released, once nothing here needs it.
+	Ended bool `json:"ended,omitzero"`
 }
 
 // Change is one step of the journal. Its parts apply in the order of its fields.
@@ -81,6 +99,10 @@ type Change struct {
 	Begin  *Vacuum  `json:"begin,omitzero"`
 	// DropTable is the id of a table that is being dropped.
 	DropTable string `json:"dropTable,omitzero"`
+	// Loans holds loans that are new, or that replace those of the same pin.
+	Loans []Loan `json:"loans,omitempty"`
+	// Repaid holds the pins of loans that have been released.
+	Repaid []string `json:"repaid,omitempty"`
 }
 
 type entry struct {

@@ -36,9 +36,10 @@ type State struct {
 	Records map[string]Record `json:"records"`
 	// Vacuums holds the unfinished vacuums by id.
 	Vacuums map[string]Vacuum `json:"vacuums"`
-	// LastVacuum is the number of the last entry that began a vacuum, or 0.
+	// LastVacuum is the number of the last entry that began a vacuum or ended a loan, or 0.
 	LastVacuum    int64    `json:"lastVacuum"`
 	DroppedTables []string `json:"droppedTables"`
+	Loans         []Loan   `json:"loans,omitempty"`
 }
 
 func (s *State) apply(c Change) {
@@ -58,6 +59,19 @@ func (s *State) apply(c Change) {
 	if c.DropTable != "" && !slices.Contains(s.DroppedTables, c.DropTable) {
 		s.DroppedTables = append(s.DroppedTables, c.DropTable)
 	}
+	for _, loan := range c.Loans {
+		s.Loans = append(slices.DeleteFunc(s.Loans, func(old Loan) bool { return old.Pin == loan.Pin }), loan)
+		if loan.Ended {
+			s.LastVacuum = s.Entries
+		}
+	}
+	s.Loans = slices.DeleteFunc(s.Loans, func(loan Loan) bool { return slices.Contains(c.Repaid, loan.Pin) })
+}
+
+// Unbacked reports whether a table has been dropped and this location has no
+// loan left, so that nothing keeps the files that it had in other tables.
+func (s *State) Unbacked(tableID string) bool {
+	return slices.Contains(s.DroppedTables, tableID) && !slices.ContainsFunc(s.Loans, func(loan Loan) bool { return !loan.Ended })
 }
 
 // Named returns the snapshot of a name, in any case, even if it has expired.

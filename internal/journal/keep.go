@@ -74,12 +74,34 @@ func (j *Journal) checkFiles(ctx context.Context, r Record, progress func(int64)
 	if err := j.checkCondemned(ctx, r); err != nil {
 		return err
 	}
+	if r.Manifest != "" {
+		if err := j.CheckBacked(r.TableID, r.Needs(ctx, j.store)); err != nil {
+			return err
+		}
+	}
 	err := CheckExist(ctx, j.store, r.Needs(ctx, j.store), progress)
 	if missing, ok := errors.AsType[*MissingError](err); ok {
 		return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d is no longer whole: %w, most likely vacuumed", r.Version, missing),
 			"choose a later version")
 	}
 	return err
+}
+
+// CheckBacked refuses a version of a dropped shallow clone whose pins on other
+// tables have been given up.
+func (j *Journal) CheckBacked(tableID string, files iter.Seq2[Needed, error]) error {
+	if !j.Unbacked(tableID) {
+		return nil
+	}
+	for file, err := range files {
+		if err != nil {
+			return err
+		}
+		if file.Store != j.store {
+			return errs.New(errs.ErrUnavailable, "the table has been dropped, and nothing keeps its file %s any more", file.Store.Sub(file.Key).URL())
+		}
+	}
+	return nil
 }
 
 func (j *Journal) checkCondemned(ctx context.Context, r Record) error {

@@ -41,8 +41,8 @@ func (l KeyList) PartKeys() []string {
 	return keys
 }
 
-// WriteKeyList stores files, whose keys must be UTF-8, in ManifestDir or
-// CondemnedDir. If it fails, it tries to delete what it wrote.
+// WriteKeyList stores files, whose keys must be UTF-8, in one of the journal's
+// folders. If it fails, it tries to delete what it wrote.
 func WriteKeyList(ctx context.Context, store *logstore.Store, dir string, files iter.Seq2[File, error]) (list KeyList, err error) {
 	list.Prefix = dir + uuid.NewString()
 	defer func() {
@@ -83,13 +83,7 @@ func WriteKeyList(ctx context.Context, store *logstore.Store, dir string, files 
 func (l KeyList) Read(ctx context.Context, store *logstore.Store) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		for i := range l.Parts {
-			var part []File
-			data, err := store.Read(ctx, l.partKey(i))
-			if errors.Is(err, logstore.ErrNotExist) {
-				err = errs.New(errs.ErrCorrupt, "a list in the snapshot journal is missing: %w", err)
-			} else if err == nil {
-				err = unseal(l.partKey(i), data, &part)
-			}
+			part, err := ReadPart(ctx, store, l.partKey(i))
 			if err != nil {
 				yield(File{}, err)
 				return
@@ -101,4 +95,15 @@ func (l KeyList) Read(ctx context.Context, store *logstore.Store) iter.Seq2[File
 			}
 		}
 	}
+}
+
+// ReadPart returns the files in one part of a list. Its errors are those of Read.
+func ReadPart(ctx context.Context, store *logstore.Store, key string) (part []File, err error) {
+	data, err := store.Read(ctx, key)
+	if errors.Is(err, logstore.ErrNotExist) {
+		err = errs.New(errs.ErrCorrupt, "a list in the snapshot journal is missing: %w", err)
+	} else if err == nil {
+		err = unseal(key, data, &part)
+	}
+	return part, err
 }

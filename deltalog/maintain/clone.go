@@ -1,0 +1,299 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/commit"
+	"github.com/deltactl/deltactl/internal/dv"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// CloneOptions configures [Clone].
+type CloneOptions struct {
+	// Shallow copies nothing: the clone points at the source's files, and pins
+	// them against this module's vacuum until the clone is dropped.
+	Shallow bool
+	// Replace makes the clone the next version of a table that is already at the
+	// destination, which keeps its id and its history.
+	Replace bool
+	// User and UserMetadata are as in [deltalog.TxnOptions].
+	User, UserMetadata string
+
+	_ struct{}
+}
+
+// ClonePlan is what a clone will do.
+type ClonePlan struct {
+	// Change is that of the destination.
+	Change
+	// ReplacedVersion is the destination's latest version, or -1 if it is new.
+	SourceVersion, ReplacedVersion int64
+
+	location // the destination
+	shallow  bool
+	source   *replay.State
+	adds     []*actions.Add
+	txn      *commit.Txn
+	executed bool
+}
+
+// CloneResult describes a clone.
+type CloneResult struct {
+	// Version is the destination's new version.
+	Version, SourceVersion int64
+	// Files and Bytes count the clone's data files.
+	Files, Bytes int64
+
+	_ struct{}
+}
+
+// Clone makes dest a copy of one version of source, without its history,
+// application versions or row ids. The two may be on different stores, but
+// neither may be inside the other. Unless it is shallow the clone is independent:
+// its files are hard links on one local disk, and otherwise copies.
+//
+// A table at dest is [deltalog.ErrConflict], unless it is to be replaced.
+// Progress goes to dest's callback.
+func Clone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *deltalog.Table, opts *CloneOptions) (*CloneResult, error) {
+	plan, err := planClone(ctx, source, at, dest, orZero(opts))
+	if err != nil {
+		return nil, err
+	}
+	return plan.Execute(ctx)
+}
+
+// PlanClone works out what [Clone] would do, checks that the files exist, and
+// changes nothing.
+func PlanClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *deltalog.Table, opts *CloneOptions) (*ClonePlan, error) {
+	plan, err := planClone(ctx, source, at, dest, orZero(opts))
+	if err == nil {
+		err = plan.checkExist(ctx, plan.source, journal.Needs(ctx, plan.source))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+func checkApart(source, dest *logstore.Store, shallow bool) error {
+	switch in, around := source.Contains(dest), dest.Contains(source); {
+	case in && around:
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "a table cannot be cloned onto itself"), "to bring back one of its versions, use restore")
+	case in || around:
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "a clone and its source cannot be inside one another, as %s and %s are", dest.URL(), source.URL()),
+			"another engine's vacuum would delete the inner table; choose a destination beside the source")
+	case shallow && source.IsLocal() && !dest.IsLocal():
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "a table on an object store cannot point at local files"), "make a full clone instead")
+	}
+	return nil
+}
+
+func planClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *deltalog.Table, o CloneOptions) (*ClonePlan, error) {
+	if err := checkApart(source.Store(), dest.Store(), o.Shallow); err != nil {
+		return nil, err
+	}
+	snap, err := source.Snapshot(ctx, at, nil)
+	if err != nil {
+		return nil, err
+	}
+	p := &ClonePlan{location: locate(dest), shallow: o.Shallow, source: bridge.State(snap), SourceVersion: snap.Version(), ReplacedVersion: -1}
+	current, err := p.latestIfAny(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case current != nil && !o.Replace:
+		return nil, errs.WithHint(errs.New(errs.ErrConflict, "a table already exists at %s", dest.URL()), "to replace its rows and keep its history, add --replace")
+	case current != nil:
+		p.ReplacedVersion = current.Version
+	}
+	if p.txn, err = p.beginAs(ctx, current, p.source, false, p.commitOptions(o.User, o.UserMetadata)); err != nil {
+		return nil, err
+	}
+	if p.adds, err = liveFiles(ctx, p.source); err != nil {
+		return nil, err
+	}
+	for _, add := range p.adds {
+		adopt(add)
+		addRows(&p.RowsAfter, add)
+		p.AddedFiles, p.AddedBytes = p.AddedFiles+1, p.AddedBytes+add.Size
+	}
+	if o.Shallow {
+		if err := p.pointAtSource(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.stageRemoves(ctx, current); err != nil {
+		return nil, err
+	}
+	p.describe()
+	return p, nil
+}
+
+// pointAtSource gives the files the paths by which the destination finds them.
+func (p *ClonePlan) pointAtSource(ctx context.Context) error {
+	absolute := func(logged string) (string, error) {
+		in, key, err := p.source.Store.Resolve(ctx, logged)
+		if err != nil {
+			return "", err
+		}
+		return urlOf(in, key), nil
+	}
+	for _, add := range p.adds {
+		path, onDisk, err := dv.Path(add.DeletionVector)
+		if onDisk && err == nil {
+			vector := *add.DeletionVector
+			vector.StorageType, add.DeletionVector = "p", &vector
+			vector.PathOrInlineDV, err = absolute(path)
+		}
+		if err != nil {
+			return err
+		}
+		if add.Path, err = absolute(add.Path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stageRemoves takes out the destination's files. One that a shallow clone would
+// only put back stays.
+func (p *ClonePlan) stageRemoves(ctx context.Context, current *replay.State) error {
+	old, err := liveFiles(ctx, current)
+	if err != nil || len(old) == 0 {
+		return err
+	}
+	again := map[actions.FileKey]int{}
+	if p.shallow {
+		for i, add := range p.adds {
+			again[add.Key()] = i
+		}
+	}
+	for _, add := range old {
+		addRows(&p.RowsBefore, add)
+		if i, ok := again[add.Key()]; ok {
+			p.adds[i] = nil
+			continue
+		}
+		if err := errors.Join(commit.CheckRemovable(current.Def), p.txn.Stage(add.Remove(p.txn.Now().UnixMilli(), true))); err != nil {
+			return err
+		}
+		p.RemovedFiles, p.RemovedBytes = p.RemovedFiles+1, p.RemovedBytes+add.Size
+	}
+	return nil
+}
+
+func (p *ClonePlan) describe() {
+	copied, copiedBytes := p.AddedFiles, p.AddedBytes
+	if p.shallow {
+		copied, copiedBytes = 0, 0
+	}
+	p.txn.Operation, p.txn.RowIDsLost = "CLONE", true
+	p.txn.Parameters = map[string]string{"source": p.source.Store.URL(), "sourceVersion": itoa(p.SourceVersion), "isShallow": strconv.FormatBool(p.shallow)}
+	p.txn.Metrics = map[string]string{
+		"sourceNumOfFiles": itoa(p.AddedFiles), "sourceTableSize": itoa(p.AddedBytes), "numCopiedFiles": itoa(copied), "copiedFilesSize": itoa(copiedBytes),
+		"numRemovedFiles": itoa(p.RemovedFiles), "removedFilesSize": itoa(p.RemovedBytes),
+	}
+}
+
+// Execute makes the clone. It can be called once. After any error but
+// [deltalog.ErrCommitUnknown] it deletes what it had copied.
+func (p *ClonePlan) Execute(ctx context.Context) (*CloneResult, error) {
+	if p.executed {
+		return nil, errs.New(errs.ErrInvalidArgument, "the plan has been executed already")
+	}
+	p.executed = true
+	held := &pins{location: p.location}
+	copies := &copier{location: p.location, source: p.source, link: p.ReplacedVersion < 0}
+	var err error
+	if p.shallow {
+		err = p.borrow(ctx, held)
+	} else {
+		err = p.copyFiles(ctx, copies, held)
+	}
+	for _, add := range p.adds {
+		if err == nil && add != nil {
+			err = p.txn.Stage(add)
+		}
+	}
+	result := &CloneResult{SourceVersion: p.SourceVersion, Files: p.AddedFiles, Bytes: p.AddedBytes}
+	if err == nil {
+		result.Version, err = p.commit(ctx, p.txn, held)
+	}
+	if errors.Is(err, errs.ErrCommitUnknown) {
+		return nil, err
+	}
+	if held.release(ctx, err == nil); err != nil {
+		copies.abort(ctx)
+		return nil, err
+	}
+	return result, nil
+}
+
+func (p *ClonePlan) copyFiles(ctx context.Context, copies *copier, held *pins) error {
+	// This pin only saves starting over, so a source that we may not write to will do.
+	from := p.source.Store
+	if _, err := held.take(ctx, from, p.source, "clone to "+p.store.URL(), journal.Under(from, journal.Needs(ctx, p.source))); err != nil {
+		if errors.Is(err, errs.ErrUnavailable) || ctx.Err() != nil {
+			return err
+		}
+		p.Logger.InfoContext(ctx, "copying without a pin on the source: "+err.Error())
+	}
+	if err := copies.copyAll(ctx, p.adds); err != nil {
+		return err
+	}
+	// A long copy, like a hard link, leaves files that look abandoned to a vacuum
+	// at the destination. None runs where there has never been a table.
+	j, err := journal.Read(ctx, p.store)
+	if err == nil && (p.ReplacedVersion >= 0 || j.Entries > 0) {
+		_, err = held.take(ctx, p.store, p.source, "clone from "+from.URL(), copies.written.asFiles())
+	}
+	return err
+}
+
+// borrow takes a lasting pin on each table that the clone points into, and notes
+// it at the destination, so that dropping the clone can release it.
+func (p *ClonePlan) borrow(ctx context.Context, held *pins) error {
+	found := lenders{tables: []*lender{{store: p.source.Store}, {store: p.store}}, outside: map[string]bool{}}
+	for file, err := range journal.Needs(ctx, p.source) {
+		if err == nil {
+			err = found.add(ctx, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var change journal.Change
+	for _, table := range found.tables {
+		if table.files.files == 0 {
+			continue
+		}
+		pin, err := held.take(ctx, table.store, p.source, "shallow clone", table.files.asFiles())
+		if err != nil {
+			return err
+		}
+		if table.store != p.store { // the destination's log keeps its own files
+			change.Loans = append(change.Loans, journal.Loan{Pin: pin.record.ID, Lender: table.store.URL(), TableID: p.txn.Def().Metadata.ID})
+		}
+	}
+	if len(change.Loans) == 0 {
+		return nil
+	}
+	j, err := journal.Read(ctx, p.store)
+	if err == nil {
+		err = j.Update(ctx, func() (*journal.Change, error) { return &change, nil })
+	}
+	for _, pin := range held.held {
+		if err == nil && pin.store != p.store {
+			err = pin.makeLasting(ctx, p.store.URL())
+		}
+	}
+	return err
+}

@@ -1,0 +1,253 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// DropOptions configures [Drop]. It has no settings yet.
+type DropOptions struct {
+	_ struct{}
+}
+
+// Spared is what outlives a dropped table.
+type Spared struct {
+	// Snapshots holds the names of its snapshots, and Clones the URLs of the
+	// shallow clones that point into it.
+	Snapshots, Clones []string
+	// SparedFiles and SparedBytes count the files that those need.
+	SparedFiles, SparedBytes int64
+
+	_ struct{}
+}
+
+// DropPlan is what dropping a table will delete.
+type DropPlan struct {
+	// Files and Bytes count both the data and the log.
+	Files, Bytes int64
+	Spared
+
+	survey  *survey
+	tableID string
+	tail    logTail
+	log     logPhases
+}
+
+// DropResult describes a drop.
+type DropResult struct {
+	Deleted
+	Spared
+
+	_ struct{}
+}
+
+// Drop deletes a table's log and every file under its root, except hidden files,
+// nested tables, and what its named snapshots and shallow clones need. Those stay
+// readable; once they have ended, [Vacuum] deletes their files. The journal of
+// snapshots stays too. A shallow clone's pins on other tables are released,
+// unless one of its own snapshots needs them.
+//
+// No engine can read or write a table whose drop was interrupted. Drop it again
+// to finish. Drop also removes a log that is too damaged to read.
+func Drop(ctx context.Context, table *deltalog.Table, opts *DropOptions) (*DropResult, error) {
+	plan, err := PlanDrop(ctx, table, opts)
+	if err != nil {
+		return &DropResult{}, err
+	}
+	return plan.Execute(ctx)
+}
+
+// PlanDrop works out what [Drop] would delete, and changes nothing.
+func PlanDrop(ctx context.Context, table *deltalog.Table, _ *DropOptions) (_ *DropPlan, err error) {
+	g := &guard{location: locate(table)}
+	g.now = g.Clock()
+	p := &DropPlan{survey: newSurvey(g, 0), tableID: "unknown"}
+	if g.journal, err = journal.Read(ctx, g.store); err != nil {
+		return nil, err
+	}
+	if p.tail, err = readLogTail(ctx, g.store); err != nil {
+		return nil, err
+	}
+	if err := p.identify(ctx); err != nil {
+		return nil, err
+	}
+	if p.log, err = listLogPhases(ctx, g.store, p.tail); err != nil {
+		return nil, err
+	}
+	g.checkSeal = func(ctx context.Context) error { return checkSame(ctx, g.store, p.tail.last) }
+	p.survey.floor = math.MaxInt64 // no write in progress can commit any more
+	if err := p.survey.run(ctx); err != nil {
+		return nil, err
+	}
+	for _, size := range p.Paths() {
+		p.Files, p.Bytes = p.Files+1, p.Bytes+size
+	}
+	p.Spared = p.spared()
+	return p, nil
+}
+
+// identify reads the table's definition, if the log still gives one.
+func (p *DropPlan) identify(ctx context.Context) error {
+	if p.tail.sealed {
+		return nil
+	}
+	l := p.survey.location
+	if p.tail.next == 0 {
+		if _, err := l.store.Stat(ctx, logfile.LastCheckpointKey); !errors.Is(err, logstore.ErrNotExist) {
+			return err
+		}
+		return l.errNoTable()
+	}
+	state, err := l.Latest(ctx)
+	if errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p.tableID, p.survey.layout = state.Def.Metadata.ID, state.Def
+	return state.Def.CheckWritable()
+}
+
+func (p *DropPlan) spared() Spared {
+	s := Spared{SparedFiles: p.survey.kept.files, SparedBytes: p.survey.kept.bytes}
+	for _, r := range p.survey.journal.Live(p.survey.now) {
+		if r.Name != "" {
+			s.Snapshots = append(s.Snapshots, r.Name)
+		} else if r.Holder != "" && !slices.Contains(s.Clones, r.Holder) {
+			s.Clones = append(s.Clones, r.Holder)
+		}
+	}
+	return s
+}
+
+// Paths yields each file's path under the table's root, and its size, in no
+// particular order.
+func (p *DropPlan) Paths() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for _, list := range []*fileList{&p.log[0], &p.log[1], &p.log[2], &p.log[3], &p.survey.files} {
+			for key, size := range list.all() {
+				if !yield(key, size) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Execute drops the table. If it has had a commit since the plan was made, the
+// error is [deltalog.ErrConflict] and nothing is deleted.
+func (p *DropPlan) Execute(ctx context.Context) (*DropResult, error) {
+	result := &DropResult{Spared: p.Spared}
+	err := p.execute(ctx, result)
+	if err != nil && p.tail.sealed && errs.Hint(err) == "" {
+		err = errs.WithHint(err, "the table is partly deleted; to finish: deltactl drop %s", p.survey.store.URL())
+	}
+	return result, err
+}
+
+func (p *DropPlan) execute(ctx context.Context, result *DropResult) error {
+	s := p.survey
+	if !p.tail.sealed {
+		if err := s.journal.Update(ctx, func() (*journal.Change, error) { return &journal.Change{DropTable: p.tableID}, nil }); err != nil {
+			return err
+		}
+	}
+	seal, err := s.seal(ctx, p.tail)
+	if err != nil {
+		return err
+	}
+	p.tail.last, p.tail.sealed = seal, true
+	if err := p.deleteLog(ctx, p.log, &result.Deleted); err != nil {
+		return err
+	}
+	if err := s.execute(ctx, &result.Deleted); err != nil {
+		return err
+	}
+	for key, size := range s.files.all() {
+		if s.held.Has(key) {
+			s.kept.add(key, size)
+		}
+	}
+	result.Spared = p.spared()
+	if _, err := journal.WriteKeyList(ctx, s.store, journal.SparedDir, s.kept.asFiles()); err != nil {
+		return err
+	}
+	if err := s.repayLoans(ctx); err != nil {
+		return err
+	}
+	// A writer that was overtaken may have added its checksum or checkpoint since.
+	late, err := listLogPhases(ctx, s.store, p.tail)
+	if err == nil {
+		err = p.deleteLog(ctx, late, &result.Deleted)
+	}
+	if err == nil {
+		err = s.checkSeal(ctx)
+	}
+	if err == nil {
+		_, err = s.store.Delete(ctx, []string{seal.Key})
+	}
+	return err
+}
+
+// logPhases is a log's files but its seal, in an order of deletion under which
+// an engine that asks for an old version gets the right one or an error. Some
+// would take a log without its start for a whole one, so the commits go while
+// version 0 and the checkpoints are still there to show the gap.
+type logPhases [4]fileList
+
+func listLogPhases(ctx context.Context, store *logstore.Store, tail logTail) (phases logPhases, err error) {
+	// The journal sorts first, and can be long.
+	for _, part := range []logstore.ListOptions{{EndBefore: journal.Dir}, {StartAfter: strings.TrimSuffix(journal.Dir, "/") + "0"}} {
+		part.Prefix, part.Recursive = logfile.Dir, true
+		for o, err := range store.List(ctx, &part) {
+			if err != nil {
+				return phases, err
+			}
+			phase := 3
+			switch f, ok := logfile.Parse(o); {
+			case tail.sealed && o.Key == tail.last.Key:
+				continue
+			case o.Key == logfile.LastCheckpointKey, f.Kind == logfile.Checksum, f.Kind == logfile.Compacted:
+				phase = 0
+			case f.Kind == logfile.Commit && f.Version > 0:
+				phase = 1
+			case ok:
+				phase = 2
+			}
+			phases[phase].add(o.Key, o.Size)
+		}
+	}
+	return phases, nil
+}
+
+func (p *DropPlan) deleteLog(ctx context.Context, phases logPhases, total *Deleted) error {
+	const batchSize = 10_000
+	s := p.survey
+	for _, phase := range phases {
+		var files []journal.File
+		for key, size := range phase.all() {
+			files = append(files, journal.File{Key: key, Size: size})
+		}
+		for batch := range slices.Chunk(files, batchSize) {
+			s.Progress("deleting the log", total.Files, p.Files-s.files.files)
+			// Without the seal, another drop has finished and these may be a new table's.
+			if err := s.checkSeal(ctx); err != nil {
+				return err
+			}
+			if err := deleteFiles(ctx, s.store, batch, false, total); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

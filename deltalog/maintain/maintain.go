@@ -1,0 +1,93 @@
+// Package maintain restores, clones, compacts, checks and deletes Delta tables.
+//
+// Each operation that changes something comes in two steps. PlanVacuum, for
+// example, only reads, and returns a plan to show to a person; the plan's
+// Execute does no more than that, and less if the table has come to need some of
+// the files. [Vacuum] does both. A plan is not safe for concurrent use.
+//
+// Every operation may be interrupted at any point and run again, and may run
+// beside this module's writers, snapshots and other maintenance. Progress and
+// warnings go to the callbacks in the table's [deltalog.Options].
+package maintain
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/commit"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// Deleted counts the files that are known to be gone. An operation that fails
+// halfway returns it beside the error.
+type Deleted struct {
+	Files, Bytes int64
+
+	_ struct{}
+}
+
+// location is a table's handle with its insides.
+type location struct {
+	bridge.Table
+	store *logstore.Store
+}
+
+func locate(table *deltalog.Table) location {
+	return location{Table: bridge.TableOf(table), store: table.Store()}
+}
+
+// latestIfAny returns nil if no table is there.
+func (l location) latestIfAny(ctx context.Context) (*replay.State, error) {
+	state, err := l.Latest(ctx)
+	if errors.Is(err, errs.ErrNotFound) {
+		return nil, nil
+	}
+	if errs.Kind(err) != nil {
+		if tail, tailErr := readLogTail(ctx, l.store); tailErr == nil && tail.sealed {
+			return nil, errs.WithHint(errs.New(errs.ErrConflict, "%s is being dropped", l.store.URL()),
+				"if that drop was interrupted, finish it: deltactl drop %s", l.store.URL())
+		}
+	}
+	return state, err
+}
+
+func (l location) errNoTable() error {
+	return errs.New(errs.ErrNotFound, "there is no Delta table at %s", l.store.URL())
+}
+
+func (l location) commitOptions(user, userMetadata string) *commit.Options {
+	return &commit.Options{User: user, UserMetadata: userMetadata, Logger: l.Logger, Now: l.Clock}
+}
+
+// retention returns how long to keep things: what was asked for, if that is
+// allowed, or else what the table's property says.
+func retention(asked *time.Duration, force bool, property string, table time.Duration) (time.Duration, error) {
+	switch {
+	case asked == nil:
+		return table, nil
+	case *asked < 0:
+		return 0, errs.New(errs.ErrInvalidArgument, "the retention, %v, is negative", *asked)
+	case *asked < table && !force:
+		return 0, errs.WithHint(errs.New(errs.ErrInvalidArgument, "a retention of %g hours is shorter than the table's %g (%s)",
+			asked.Hours(), table.Hours(), property),
+			"readers and streams may still need those files; if none does, add --force")
+	}
+	return *asked, nil
+}
+
+// tidyContext is for undoing work after ctx may have ended.
+func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+}
+
+func orZero[T any](opts *T) T {
+	if opts == nil {
+		return *new(T)
+	}
+	return *opts
+}

@@ -1,0 +1,98 @@
+package maintain
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// pinLife is how long a pin outlasts a process that crashed.
+const pinLife = 7 * 24 * time.Hour
+
+// pins is what one operation holds.
+type pins struct {
+	location
+	held []*pin
+}
+
+type pin struct {
+	store   *logstore.Store
+	journal *journal.Journal
+	record  journal.Record
+}
+
+// take keeps files under a store's root from vacuum, and checks that they exist.
+func (p *pins) take(ctx context.Context, store *logstore.Store, of *replay.State, why string, files iter.Seq2[journal.File, error]) (*pin, error) {
+	j, err := journal.Read(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	now := p.Clock().UTC().Truncate(time.Millisecond)
+	r := journal.Record{TableID: of.Def.Metadata.ID, Version: of.Version, CreatedAt: now, ExpiresAt: now.Add(pinLife), Description: why}
+	if r, err = j.Pin(ctx, r, files, func(done int64) { p.Progress("checking files", done, 0) }); err != nil {
+		return nil, err
+	}
+	taken := &pin{store: store, journal: j, record: r}
+	p.held = append(p.held, taken)
+	return taken, nil
+}
+
+// confirm checks, before a commit, that the pins hold and will for some time.
+func (p *pins) confirm(ctx context.Context) error {
+	for _, held := range p.held {
+		if err := held.journal.Refresh(ctx); err != nil {
+			return err
+		}
+		r, present := held.journal.Records[held.record.ID]
+		if !present || r.Expired(p.Clock().Add(time.Hour)) {
+			return held.errLost()
+		}
+	}
+	return nil
+}
+
+func (p *pin) errLost() error {
+	return errs.WithHint(errs.New(errs.ErrConflict, "the pin on the files of %s has expired or been released", p.store.URL()),
+		"nothing was committed; run the operation again")
+}
+
+// makeLasting turns the pin into that of a shallow clone.
+func (p *pin) makeLasting(ctx context.Context, holder string) error {
+	p.record.ExpiresAt, p.record.Holder = time.Time{}, holder
+	return p.journal.Update(ctx, func() (*journal.Change, error) {
+		if _, present := p.journal.Records[p.record.ID]; !present {
+			return nil, p.errLost()
+		}
+		return &journal.Change{Put: []journal.Record{p.record}}, nil
+	})
+}
+
+// release ends the pins, but not a shallow clone's if it was committed. It must
+// follow the commit, and must not be called while that may still land.
+func (p *pins) release(ctx context.Context, committed bool) {
+	ctx, cancel := tidyContext(ctx)
+	defer cancel()
+	for _, held := range p.held {
+		if committed && held.record.Holder != "" {
+			continue
+		}
+		if err := held.journal.Release(ctx, held.record); err != nil {
+			p.Logger.WarnContext(ctx, "pin "+held.record.ID+" on "+held.store.URL()+" was not released: "+err.Error())
+		}
+	}
+}
+
+func (l *fileList) asFiles() iter.Seq2[journal.File, error] {
+	return func(yield func(journal.File, error) bool) {
+		for key, size := range l.all() {
+			if !yield(journal.File{Key: key, Size: size}, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package maintain
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/commit"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+const clusteringDomain = "delta.clustering"
+
+// beginAs starts a commit that gives the table the definition of source, which
+// may be of another table. current is nil if the commit creates the table.
+func (l location) beginAs(ctx context.Context, current, source *replay.State, own bool, opts *commit.Options) (txn *commit.Txn, err error) {
+	m := source.Def.Metadata.Clone()
+	// These describe one log, not the rows in it.
+	ofTheLog := []string{tabledef.PropCheckpointProtection, tabledef.PropICTEnablementVersion, tabledef.PropICTEnablementTimestamp}
+	if !own {
+		// Row ids are handed out anew, so those stored in the files must be overlooked.
+		for name, prefix := range map[string]string{tabledef.PropRowIDColumn: "_row-id-col-", tabledef.PropRowCommitVersionColumn: "_row-commit-version-col-"} {
+			if _, ok := m.Configuration[name]; ok {
+				m.Configuration[name] = prefix + uuid.NewString()
+			}
+		}
+	}
+	if current == nil {
+		for _, name := range ofTheLog {
+			delete(m.Configuration, name)
+		}
+		m.ID, m.Name, m.CreatedTime = uuid.NewString(), "", new(l.Clock().UnixMilli())
+		if txn, err = commit.BeginCreate(ctx, l.store, source.Def.Protocol, m, opts); err != nil {
+			return nil, err
+		}
+		return txn, stageClustering(ctx, txn, nil, source)
+	}
+	for _, name := range append(ofTheLog, tabledef.PropICT) {
+		if delete(m.Configuration, name); current.Def.Metadata.Configuration[name] != "" {
+			m.Configuration[name] = current.Def.Metadata.Configuration[name]
+		}
+	}
+	if m.ID, m.CreatedTime = current.Def.Metadata.ID, current.Def.Metadata.CreatedTime; !own {
+		m.Name = current.Def.Metadata.Name
+	}
+	if err := keepMarks(m, source.Def, current.Def); err != nil {
+		return nil, err
+	}
+	if txn, err = commit.Begin(current, opts); err != nil {
+		return nil, err
+	}
+	txn.ReadAll()
+	if err := txn.MergeProtocol(source.Def.Protocol); err != nil {
+		return nil, err
+	}
+	if !sameMetadata(m, current.Def.Metadata) {
+		if err := txn.SetMetadata(m); err != nil {
+			return nil, err
+		}
+	}
+	return txn, stageClustering(ctx, txn, current, source)
+}
+
+func sameMetadata(a, b *actions.Metadata) bool {
+	x, errX := actions.Marshal(a)
+	y, errY := actions.Marshal(b.Clone())
+	return errX == nil && errY == nil && string(x) == string(y)
+}
+
+// keepMarks raises the high-water marks in m, which is source's metadata, to
+// current's, so that no column id or identity value is handed out twice.
+func keepMarks(m *actions.Metadata, source, current *tabledef.Def) error {
+	now, err := current.Int(tabledef.PropMaxColumnID, 0)
+	if err != nil {
+		return err
+	}
+	if then, err := source.Int(tabledef.PropMaxColumnID, 0); err != nil {
+		return err
+	} else if now > then {
+		m.Configuration[tabledef.PropMaxColumnID] = strconv.FormatInt(now, 10)
+	}
+	marks := map[string]int64{}
+	for _, f := range current.Schema.Fields {
+		if mark, ok := f.MetadataInt(commit.KeyIdentityMark); ok {
+			marks[current.PhysicalName(f)] = mark
+		}
+	}
+	schema, raised := source.Schema.Clone(), false
+	for _, f := range schema.Fields {
+		step, _ := f.MetadataInt(commit.KeyIdentityStep)
+		old, hadMark := f.MetadataInt(commit.KeyIdentityMark)
+		mark, hasMark := marks[source.PhysicalName(f)]
+		if hasMark && (step > 0 && (!hadMark || mark > old) || step < 0 && (!hadMark || mark < old)) {
+			f.Metadata[commit.KeyIdentityMark], raised = json.Number(strconv.FormatInt(mark, 10)), true
+		}
+	}
+	if !raised {
+		return nil
+	}
+	text, err := schema.MarshalJSON()
+	m.SchemaString = string(text)
+	return err
+}
+
+// stageClustering carries the clustering columns over. Other domains stay as they are.
+func stageClustering(ctx context.Context, txn *commit.Txn, current, source *replay.State) error {
+	if !txn.Def().Supports(tabledef.FeatureClustering) {
+		return nil
+	}
+	columns := func(state *replay.State) (string, error) {
+		domains, err := state.Domains(ctx)
+		if domain := domains[clusteringDomain]; domain != nil {
+			return domain.Configuration, nil
+		}
+		return `{"clusteringColumns":[]}`, err
+	}
+	want, err := columns(source)
+	if err != nil {
+		return err
+	}
+	if current != nil {
+		if have, err := columns(current); err != nil || have == want {
+			return err
+		}
+	}
+	return txn.Stage(&actions.DomainMetadata{Domain: clusteringDomain, Configuration: want})
+}
+
+// liveFiles returns a version's files with their statistics. state may be nil.
+func liveFiles(ctx context.Context, state *replay.State) (files []*actions.Add, err error) {
+	if state == nil {
+		return nil, nil
+	}
+	for add, err := range state.Files(ctx, replay.FileOptions{Stats: true}) {
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, add)
+	}
+	return files, nil
+}
+
+// adopt prepares a file of another table, or of an earlier one here, to be added.
+func adopt(add *actions.Add) {
+	add.DataChange, add.BaseRowID, add.DefaultRowCommitVersion = true, nil, nil
+}
+
+// addRows adds a file's rows to a total, which is -1 once it is unknown.
+func addRows(total *int64, add *actions.Add) {
+	if rows, ok := add.LiveRecords(); ok && *total >= 0 {
+		*total += rows
+	} else {
+		*total = -1
+	}
+}
+
+func itoa(n int64) string { return strconv.FormatInt(n, 10) }

@@ -1,0 +1,164 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// sweep deletes planned files, through the journal.
+type sweep struct {
+	*guard
+	files fileList
+	// own holds the keys of manifests and lists to delete, which are not counted.
+	own []string
+	// unfinished holds the ids of the vacuums whose lists the plan includes.
+	unfinished []string
+	// companions is set if Hadoop's checksum files were seen.
+	companions bool
+	// young counts the unnamed files that only their age spares.
+	young int64
+}
+
+// condemned yields the planned files that are still not needed.
+func (s *sweep) condemned() iter.Seq2[journal.File, error] {
+	owned := map[string]bool{}
+	for id, vacuum := range s.journal.Vacuums {
+		for _, key := range vacuum.Condemned.PartKeys() {
+			owned[key] = !slices.Contains(s.unfinished, id)
+		}
+	}
+	return func(yield func(journal.File, error) bool) {
+		for key, size := range s.files.all() {
+			if !s.held.Has(key) && !yield(journal.File{Key: key, Size: size}, nil) {
+				return
+			}
+		}
+		for _, key := range s.own {
+			if !s.held.Has(key) && !owned[key] && !yield(journal.File{Key: key}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// begin appends the entry that drops the expired records and condemns the files.
+// It returns nil if no file is left to delete.
+func (s *sweep) begin(ctx context.Context) (*journal.Vacuum, error) {
+	vacuum := &journal.Vacuum{ID: uuid.NewString(), StartedAt: s.Clock().UTC()}
+	if err := s.journal.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	var obsolete []string
+	err := s.journal.Update(ctx, func() (_ *journal.Change, err error) {
+		if err := s.catchUp(ctx); err != nil {
+			return nil, err
+		}
+		var count int64
+		for range s.condemned() {
+			count++
+		}
+		if count != vacuum.Condemned.Files {
+			s.discard(ctx, vacuum.Condemned.PartKeys())
+			if vacuum.Condemned, err = journal.WriteKeyList(ctx, s.store, journal.CondemnedDir, s.condemned()); err != nil {
+				return nil, err
+			}
+		}
+		change := &journal.Change{}
+		obsolete = nil
+		for id, r := range s.journal.Records {
+			if r.Expired(s.now) {
+				change.Drop, obsolete = append(change.Drop, id), append(obsolete, r.OwnKeys()...)
+			}
+		}
+		for _, id := range s.unfinished {
+			if old, ok := s.journal.Vacuums[id]; ok {
+				change.Finish, obsolete = append(change.Finish, id), append(obsolete, old.Condemned.PartKeys()...)
+			}
+		}
+		if count > 0 {
+			if change.Begin = vacuum; s.state != nil {
+				vacuum.TableID, vacuum.Version = s.state.Def.Metadata.ID, s.state.Version
+			}
+		} else if len(change.Drop)+len(change.Finish) == 0 {
+			return nil, nil
+		}
+		return change, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.discard(ctx, obsolete)
+	if vacuum.Condemned.Files == 0 {
+		return nil, nil
+	}
+	return vacuum, nil
+}
+
+// discard deletes files that nothing refers to. If that fails, a later vacuum does.
+func (s *sweep) discard(ctx context.Context, keys []string) { _, _ = s.store.Delete(ctx, keys) }
+
+// execute adds what it deletes to total. After an error the vacuum stays
+// unfinished, because a delete that seemed to fail may yet happen.
+func (s *sweep) execute(ctx context.Context, total *Deleted) error {
+	vacuum, err := s.begin(ctx)
+	if vacuum == nil {
+		return err
+	}
+	takenOver := func() bool { _, ours := s.journal.Vacuums[vacuum.ID]; return !ours }
+	var done int64
+	for _, part := range vacuum.Condemned.PartKeys() {
+		s.Progress("deleting files", done, vacuum.Condemned.Files)
+		batch, readErr := journal.ReadPart(ctx, s.store, part)
+		if err := s.journal.Refresh(ctx); err != nil || takenOver() {
+			return err
+		}
+		if err := errors.Join(readErr, s.catchUp(ctx)); err != nil {
+			return err
+		}
+		done += int64(len(batch))
+		batch = slices.DeleteFunc(batch, func(f journal.File) bool { return s.held.Has(f.Key) })
+		if err := deleteFiles(ctx, s.store, batch, s.companions, total); err != nil {
+			return err
+		}
+	}
+	s.Progress("deleting files", done, done)
+	err = s.journal.Update(ctx, func() (*journal.Change, error) {
+		if takenOver() {
+			return nil, nil
+		}
+		return &journal.Change{Finish: []string{vacuum.ID}}, nil
+	})
+	if err == nil {
+		s.discard(ctx, vacuum.Condemned.PartKeys())
+	}
+	return err
+}
+
+// deleteFiles adds the files that are gone to total, even if it fails. The
+// journal's own files do not count.
+func deleteFiles(ctx context.Context, store *logstore.Store, files []journal.File, companions bool, total *Deleted) error {
+	keys, sizes := make([]string, len(files)), make(map[string]int64, len(files))
+	for i, file := range files {
+		keys[i], sizes[file.Key] = file.Key, file.Size
+	}
+	gone, err := store.Delete(ctx, keys)
+	for i, key := range gone {
+		if !strings.HasPrefix(key, journal.Dir) {
+			total.Files++
+			total.Bytes += sizes[key]
+		}
+		gone[i] = companion(key)
+	}
+	if companions {
+		_, _ = store.Delete(ctx, gone) // harmless if they stay
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+package maintain
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// VacuumOptions configures [Vacuum].
+type VacuumOptions struct {
+	// Retain is how long a version stays readable after it is replaced. The
+	// default is the table's delta.deletedFileRetentionDuration, else 7 days.
+	Retain *time.Duration
+	// Force allows a Retain that is shorter than the table's.
+	Force bool
+
+	_ struct{}
+}
+
+// VacuumPlan is the most that a vacuum will delete.
+type VacuumPlan struct {
+	Files, Bytes int64
+	// Retain is the retention that applies.
+	Retain time.Duration
+	// YoungFiles counts the files that no commit names, and that stay only because
+	// they may belong to a write in progress.
+	YoungFiles int64
+	// ExpiredSnapshots names the snapshots that have expired, and will be dropped.
+	ExpiredSnapshots []string
+	// Resumed is set if the plan includes what an unfinished vacuum had left.
+	Resumed bool
+
+	sweep *sweep
+}
+
+// Vacuum deletes the data, change and deletion vector files that no retained
+// version, named snapshot or shallow clone needs. It writes no commit.
+//
+// A file that no commit names is deleted once it is older than both the
+// retention and one day. Hidden files and tables nested in this one are left
+// alone. Where a table has been dropped, Vacuum deletes what the drop had spared
+// for snapshots that have ended since.
+func Vacuum(ctx context.Context, table *deltalog.Table, opts *VacuumOptions) (*Deleted, error) {
+	plan, err := PlanVacuum(ctx, table, opts)
+	if err != nil {
+		return &Deleted{}, err
+	}
+	return plan.Execute(ctx)
+}
+
+// PlanVacuum works out what [Vacuum] would delete, and changes nothing.
+func PlanVacuum(ctx context.Context, table *deltalog.Table, opts *VacuumOptions) (_ *VacuumPlan, err error) {
+	o, g := orZero(opts), &guard{location: locate(table)}
+	g.now = g.Clock()
+	if g.journal, err = journal.Read(ctx, g.store); err != nil {
+		return nil, err
+	}
+	if g.state, err = g.latestIfAny(ctx); err != nil {
+		return nil, err
+	}
+	plan := &VacuumPlan{}
+	if g.state != nil {
+		if err := g.state.Def.CheckWritable(); err != nil {
+			return nil, err
+		}
+		if plan.Retain, err = g.state.Def.DeletedFileRetention(); err != nil {
+			return nil, err
+		}
+	} else if len(g.journal.DroppedTables) == 0 {
+		return nil, g.errNoTable()
+	}
+	if plan.Retain, err = retention(o.Retain, o.Force, tabledef.PropDeletedFileRetention, plan.Retain); err != nil {
+		return nil, err
+	}
+	s := newSurvey(g, plan.Retain)
+	if err := s.run(ctx); err != nil {
+		return nil, err
+	}
+	plan.sweep, plan.Files, plan.Bytes = s.sweep, s.files.files, s.files.bytes
+	plan.YoungFiles, plan.Resumed = s.young, len(s.unfinished) > 0
+	for _, r := range g.journal.Records {
+		if r.Name != "" && r.Expired(g.now) {
+			plan.ExpiredSnapshots = append(plan.ExpiredSnapshots, r.Name)
+		}
+	}
+	slices.Sort(plan.ExpiredSnapshots)
+	return plan, nil
+}
+
+// Paths yields each file's path under the table's root, and its size, in no
+// particular order.
+func (p *VacuumPlan) Paths() iter.Seq2[string, int64] { return p.sweep.files.all() }
+
+// Execute deletes the plan's files, but for those that a commit or a snapshot
+// has come to need. If it fails, the next vacuum finishes its work; until then
+// no snapshot can be made of a version that needs one of the files.
+func (p *VacuumPlan) Execute(ctx context.Context) (*Deleted, error) {
+	deleted := &Deleted{}
+	if err := p.sweep.execute(ctx, deleted); err != nil {
+		return deleted, err
+	}
+	if p.sweep.state != nil {
+		return deleted, nil
+	}
+	return deleted, p.sweep.repayLoans(ctx)
+}
