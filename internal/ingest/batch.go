@@ -15,8 +15,16 @@ import (
 // the file has, so that a table can fill in its defaults.
 type Batch struct {
 	arrow.RecordBatch
-	place func(row int) string
-	text  *chunk
+	place    func(row int) string
+	text     *chunk
+	builders []*builder
+}
+
+// recycle lets later batches overwrite this one, of which nothing may be retained.
+func (b *Batch) recycle() {
+	for _, builder := range b.builders {
+		builder.recycle()
+	}
 }
 
 // Place names the file and line, or row, that a row came from.
@@ -28,7 +36,7 @@ func (f *file) newBatch(builders []*builder, rows int, c *chunk, offset func(row
 	for i, b := range builders {
 		columns[i] = array.MakeFromData(b.finish())
 	}
-	return &Batch{array.NewRecordBatch(f.batchSchema, columns, int64(rows)), func(row int) string { return c.place(f, offset(row)) }, c}
+	return &Batch{array.NewRecordBatch(f.batchSchema, columns, int64(rows)), func(row int) string { return c.place(f, offset(row)) }, c, builders}
 }
 
 type batchJob = func() (*Batch, error)

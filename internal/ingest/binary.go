@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -70,16 +71,19 @@ func (f *file) guard(step func() error) (err error) {
 	return step()
 }
 
-// maxArrowBuffer keeps a damaged length from exhausting memory.
 const maxArrowBuffer = 2 << 30
 
-type boundedAllocator struct{ memory.Allocator }
+// boundedAllocator keeps a damaged length from exhausting memory.
+type boundedAllocator struct {
+	memory.Allocator
+	limit int64
+}
 
 func (a boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size, nil) }
 
 func (a boundedAllocator) Reallocate(size int, b []byte) []byte {
-	if size > maxArrowBuffer {
-		panic("a batch claims to be larger than 2 GiB")
+	if int64(size) > a.limit {
+		panic("a batch is larger than 2 GiB, or than the file could hold")
 	}
 	return a.Allocator.Reallocate(size, b)
 }
@@ -93,16 +97,21 @@ func (f *file) openArrow(r randomAccess) (rows storedRows, err error) {
 		return errs.New(errs.ErrInvalidData, "%s is not valid Arrow: %v", f.name, err)
 	}
 	err = f.guard(func() error {
-		mem := ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator()})
+		mem := ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator(), min(maxArrowBuffer, r.Size()<<16)})
 		var magic [6]byte
-		if _, err := r.ReadAt(magic[:], 0); err == nil && string(magic[:]) == "ARROW1" {
+		_, _ = r.ReadAt(magic[:], 0) // the check reports a file this short
+		isFile := string(magic[:]) == "ARROW1"
+		if err := checkArrowSchema(r.SectionReader, isFile); err != nil {
+			return explain(err)
+		}
+		if isFile {
 			in, err := ipc.NewFileReader(r, mem)
 			if err == nil {
 				rows.schema, next = in.Schema(), in.Read
 			}
 			return explain(err)
 		}
-		in, err := ipc.NewReader(r, mem)
+		in, err := ipc.NewReader(bufio.NewReaderSize(r, int(min(r.Size(), 1<<20))), mem)
 		if err == nil {
 			rows.schema, next = in.Schema(), in.Read
 		}

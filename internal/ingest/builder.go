@@ -25,6 +25,9 @@ type builder struct {
 var variantPart = &column{kind: toBinary, arrow: arrow.BinaryTypes.Binary}
 
 func newBuilder(c *column, rows int) *builder {
+	if b, ok := c.spare.Get().(*builder); ok {
+		return b
+	}
 	b := &builder{column: c}
 	children := c.children
 	switch c.kind {
@@ -43,6 +46,16 @@ func newBuilder(c *column, rows int) *builder {
 		b.parts = append(b.parts, newBuilder(child, rows))
 	}
 	return b
+}
+
+// recycle offers the builder's memory to a later batch. Nothing may still use
+// the array that it made.
+func (b *builder) recycle() {
+	if len(b.parts) == 0 {
+		b.length, b.nulls, b.data, b.offsets = 0, b.nulls[:0], b.data[:0], b.offsets[:min(1, len(b.offsets))]
+		b.ints, b.floats, b.decimals = b.ints[:0], b.floats[:0], b.decimals[:0]
+		b.spare.Put(b)
+	}
 }
 
 func (b *builder) appendInt(n int64) {

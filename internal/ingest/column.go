@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"sync"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/deltactl/deltactl/actions"
@@ -39,11 +41,13 @@ type column struct {
 	// inferred means that the type was chosen for the kinds of value in seen.
 	inferred bool
 	seen     kinds
+	shown    evidence
 	// hedged means that a text column could yet prove to have another type.
 	hedged bool
 
 	children    []*column // fields, an element, or a key and a value
 	byName      map[string]int
+	spare       sync.Pool // of builders whose memory is free again
 	ignoreExtra bool
 	leftOut     map[string]bool // the table's columns that the survey did not find in the file
 }
@@ -54,7 +58,7 @@ func (f *file) bind(name, path string, typ, declared actions.DataType, p, all *p
 	c := &column{
 		name: name, path: path, typ: typ, arrow: columnar.ArrowType(typ), opts: f.opts,
 		mark: f.markOf(p), order: f.orderOf(p), ignoreExtra: t.IgnoreExtra,
-		inferred: declared == nil || declared == actions.Void && typ != declared, seen: all.by[0].kinds,
+		inferred: declared == nil || declared == actions.Void && typ != declared, seen: all.by[0].kinds, shown: all.evidence,
 	}
 	switch typ := typ.(type) {
 	case *actions.StructType:
@@ -91,7 +95,7 @@ func (f *file) bind(name, path string, typ, declared actions.DataType, p, all *p
 		c.kind = primitiveConversion(typ)
 	}
 	// A column of nothing, or of numbers that want plainer ones beside them.
-	c.hedged = c.inferred && c.kind == toString && c.seen&(kindText|kindCode) == 0
+	c.hedged = c.inferred && c.kind == toString && all.texts == 0 && c.seen&kindCode == 0
 	return c
 }
 

@@ -83,7 +83,9 @@ func (f *file) orderOf(p *profile) dateOrder {
 		return order
 	}
 	shown := p.evidence & both
-	if shown == 0 {
+	if shown == 0 && p.evidence&showsDots != 0 {
+		shown = showsDayFirst
+	} else if shown == 0 {
 		shown = f.evidence & both
 	}
 	switch shown {

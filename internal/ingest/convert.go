@@ -21,6 +21,9 @@ func (b *builder) appendText(s []byte) *problem {
 		if b.hedged {
 			var p profile
 			p.addText(s)
+			if p.evidence&^b.shown&(showsPoint|showsComma) != 0 {
+				return b.problemf("%s shows a decimal mark that the column's type was chosen without", show(s))
+			}
 			if surprise := b.expect(p.by[0].kinds&p.by[1].kinds, s); surprise != nil {
 				return surprise
 			}
@@ -171,7 +174,7 @@ func (c *column) readDay(m *moment, s []byte) (int64, *problem) {
 	case order != orderUnknown:
 	case !m.valid[orderDMY]:
 		order = orderMDY
-	case !m.valid[orderMDY], m.dotted, m.days[orderDMY] == m.days[orderMDY]:
+	case !m.valid[orderMDY], m.days[orderDMY] == m.days[orderMDY]:
 		order = orderDMY
 	default:
 		return 0, c.problemf("%s is ambiguous: it may be %s or %s", show(s),

@@ -242,7 +242,7 @@ func (f *file) convertCSV(c *chunk) (*Batch, error) {
 			for row := range count {
 				size += int(rows.cells[row*width+i].end - rows.cells[row*width+i].start)
 			}
-			b.data = make([]byte, 0, size)
+			b.data = slices.Grow(b.data, size)
 		}
 		for row := 0; row < count; row++ {
 			if text, ok := f.value(c, rows, rows.cells[row*width+i]); !ok {

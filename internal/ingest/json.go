@@ -340,11 +340,14 @@ func (b *builder) appendObject(r *jsonReader) *problem {
 func (b *builder) appendMap(r *jsonReader) *problem {
 	keys, values := b.parts[0], b.parts[1]
 	entries := r.peek() == '['
+	if entries && b.inferred {
+		return b.invalid(r.raw())
+	}
 	entry := builder{column: &column{path: b.path, byName: map[string]int{"key": 0, "value": 1}}, parts: b.parts, length: keys.length}
 	for r.token(); r.more(); {
 		var p *problem
 		switch {
-		case entries && (r.peek() != '{' || b.inferred):
+		case entries && r.peek() != '{':
 			p = b.invalid(r.raw())
 		case entries:
 			p = entry.appendObject(r)

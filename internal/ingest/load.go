@@ -213,6 +213,7 @@ func (l *loader) write(ctx context.Context, plan *Plan) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
+		b.recycle() // a transaction keeps no reference
 		if result.Rows += b.NumRows(); l.Progress != nil {
 			l.Progress(result.Rows)
 		}

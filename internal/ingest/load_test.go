@@ -54,6 +54,32 @@ func TestRestartedLoadKeepsOnlyItsSecondAttempt(t *testing.T) {
 	}
 }
 
+func TestLongLoadKeepsEveryValue(t *testing.T) {
+	type row struct {
+		K int64
+		S *string
+	}
+	const rows = 120_000
+	text := []byte("k,s\n")
+	for k := range rows {
+		text = append(fmt.Appendf(text, "%d,%s", k, strings.Repeat("x", k%7)), '\n')
+	}
+	table := newTable()
+	opts := LoadOptions{TxnOptions: deltalog.TxnOptions{MemoryBudget: 1 << 20}}
+	must(Load(t.Context(), table, inputOf(t, Options{chunkBytes: 64 << 10}, string(text)), opts))
+	scan := must(must(table.Snapshot(t.Context(), deltalog.Latest(), nil)).Scan(t.Context(), nil))
+	next := 0
+	for r, err := range deltalog.Rows[row](t.Context(), scan) {
+		if err != nil || r.K != int64(next) || (r.S == nil) != (next%7 == 0) || r.S != nil && *r.S != strings.Repeat("x", next%7) {
+			t.Fatalf("row %d is %+v: %v", next, r, err)
+		}
+		next++
+	}
+	if next != rows {
+		t.Errorf("%d rows", next)
+	}
+}
+
 func TestRacingCreatorsAllSucceed(t *testing.T) {
 	table := newTable()
 	var group sync.WaitGroup

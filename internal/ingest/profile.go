@@ -61,6 +61,7 @@ const (
 	showsComma
 	showsDayFirst
 	showsMonthFirst
+	showsDots // in a date, which suggests day first
 	// The rest only lead to notes.
 	showsFraction // a number that is not whole
 	showsWords    // text that is not a number in quotes or beside a unit
@@ -272,7 +273,9 @@ func (p *profile) addMoment(s []byte) bool {
 		if !ok {
 			return false
 		}
-		kind = m.kinds()
+		if kind = m.kinds(); m.dotted {
+			p.evidence |= showsDots
+		}
 		if !m.ordered && !m.shortYear && !m.valid[orderMDY] {
 			p.evidence |= showsDayFirst
 		} else if !m.ordered && !m.shortYear && !m.valid[orderDMY] {

@@ -209,6 +209,8 @@ func TestInferenceLosesNothing(t *testing.T) {
 			want: "v:timestamp\n2024-01-01T00:00:00.000000Z\n2024-01-31T00:30:00.000000Z\n2024-01-01T04:30:00.000000Z"},
 		{name: "zone", input: column("2024-01-01 10:00:00"), opts: Options{Location: time.FixedZone("", 3600)}, want: "v:timestamp\n2024-01-01T09:00:00.000000Z"},
 		{name: "late day first", input: column("01/02/2024", "01/02/2024", "01/02/2024", "01/02/2024", "13/02/2024"), want: "v:date\n2024-02-01\n2024-02-01\n2024-02-01\n2024-02-01\n2024-02-13"},
+		{name: "late month first", input: column("1.2.2024", "1.2.2024", "1.2.2024", "1.2.2024", "2.13.2024"), want: "v:date" + strings.Repeat("\n2024-01-02", 4) + "\n2024-02-13"},
+		{name: "late sign of grouping", input: "k;v\n" + strings.Repeat("1;1.000.000\n", 4) + "1;0,5\n", want: "k:long,v:double" + strings.Repeat("\n1|1000000.0", 4) + "\n1|0.5"},
 		{name: "late comma", input: "k\tv\n1\t1.200\n2\t1.200\n3\t1.200\n4\t1.200\n5\t0,5\n", want: "k:long,v:double\n1|1200.0\n2|1200.0\n3|1200.0\n4|1200.0\n5|0.5"},
 		{name: "repeated name", input: "a,A,a_2\n1,2,3\n", want: "a:long,A_3:long,a_2:long\n1|2|3", note: "repeats"},
 		{name: "text rows that fill up", input: "a,b,,\nx,,,\n\nq,r,,\n", want: "a:string,b:string\nx|~\nq|r"},
@@ -354,6 +356,29 @@ func TestParquetAndArrow(t *testing.T) {
 		readCase{name: name, input: data, want: "N:double,u:short\n1.0|200\n2.7|0"}.check(t)
 		readCase{name: name + " cast", input: data, table: "u int, n long", want: "error: a, row 2, column n…2.7"}.check(t)
 		readCase{name: name + " cut", input: data[:len(data)-20], want: "error: a"}.check(t)
+	}
+}
+
+func TestDamagedArrowNeverCrashes(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "l", Type: arrow.ListOf(arrow.BinaryTypes.String)}}, new(arrow.MetadataFrom(map[string]string{"k": "v"})))
+	rec, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"l":["a",null]}]`))
+	var stream, whole bytes.Buffer
+	s, w := ipc.NewWriter(&stream, ipc.WithSchema(schema)), must(ipc.NewFileWriter(&whole, ipc.WithSchema(schema)))
+	if err := errors.Join(err, s.Write(rec), s.Close(), w.Write(rec), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for _, data := range [][]byte{stream.Bytes(), whole.Bytes()} {
+		refused := 0
+		for i := 8; i < len(data); i++ {
+			data[i] ^= 0x74
+			if got, _ := readAll(t, inputOf(t, Options{}, string(data)), Target{}); strings.HasPrefix(got, "error: a") {
+				refused++
+			}
+			data[i] ^= 0x74
+		}
+		if refused == 0 {
+			t.Error("no damage was noticed")
+		}
 	}
 }
 

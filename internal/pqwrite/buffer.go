@@ -47,6 +47,30 @@ func (g *segment) measure() (size, memory int64) {
 	return size, memory
 }
 
+// newSegment reuses memory only for enough rows to fill most of it.
+func (s *Schema) newSegment(rows int) *segment {
+	if rows >= segmentRows/2 {
+		if g, ok := s.spare.Get().(*segment); ok {
+			return g
+		}
+	}
+	return &segment{pages: make([]page, len(s.leaves))}
+}
+
+// discard empties the buffer.
+func (b *Buffer) discard() {
+	for _, g := range b.segments {
+		if g.rows >= segmentRows/2 {
+			for i, p := range g.pages {
+				g.pages[i] = page{p.reps[:0], p.defs[:0], p.values[:0]}
+			}
+			g.rows = 0
+			b.schema.spare.Put(g)
+		}
+	}
+	*b = Buffer{schema: b.schema}
+}
+
 // NewBuffer returns an empty buffer.
 func (s *Schema) NewBuffer() *Buffer { return &Buffer{schema: s} }
 
@@ -80,8 +104,8 @@ func (b *Buffer) extend(rows int, fill func(*segment) error) error {
 		g = b.segments[n-1]
 		size, memory = g.measure()
 	}
-	if g == nil || g.rows >= segmentRows || rows >= segmentRows || size >= segmentBytes {
-		g, size, memory = &segment{pages: make([]page, len(b.schema.leaves))}, 0, 0
+	if g == nil || g.rows >= segmentRows || min(g.rows, rows) >= segmentRows/2 || size >= segmentBytes {
+		g, size, memory = b.schema.newSegment(rows), 0, 0
 		b.segments = append(b.segments, g)
 	}
 	if err := fill(g); err != nil {

@@ -69,7 +69,7 @@ func (b *Buffer) Encode(codec Codec) (*RowGroup, error) {
 		})
 	}
 	err := group.Wait()
-	*b = Buffer{schema: b.schema}
+	b.discard()
 	return g, err
 }
 
@@ -130,7 +130,6 @@ func (e *encoder) encodeChunk(c *chunk, n *node, segments []*segment, codec Code
 		if err := e.writePage(c, codec, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.body); err != nil {
 			return err
 		}
-		*p = page{}
 	}
 	c.meta.Statistics.MinValue, c.meta.Statistics.MaxValue = c.summary.footerBounds(n)
 	c.data = bytes.Clone(e.out.Bytes())

@@ -11,6 +11,7 @@ package pqwrite
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -40,6 +41,7 @@ type Schema struct {
 	roots    []*node
 	leaves   []*node
 	elements []format.SchemaElement
+	spare    sync.Pool // of large segments, emptied
 }
 
 // A node is a field with its definition and repetition levels worked out.
