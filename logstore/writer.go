@@ -3,7 +3,6 @@ package logstore
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"slices"
 )
@@ -110,34 +109,4 @@ func (w *Writer) abort(cause error) {
 	if err := w.upload.Abort(ctx); err != nil {
 		w.store.opts.Logger.WarnContext(ctx, "an unfinished upload was left behind", "error", w.store.failed("abort", w.key, err))
 	}
-}
-
-// CopyOptions configure Copy. Nil means the defaults.
-type CopyOptions struct {
-	// Link asks for a hard link, where both stores are on one local file
-	// system and the destination is absent. Otherwise the bytes are copied.
-	Link bool
-
-	_ struct{}
-}
-
-// Copy stores the object srcKey of src at dstKey, replacing any other.
-func (s *Store) Copy(ctx context.Context, dstKey string, src *Store, srcKey string, opts *CopyOptions) error {
-	w, err := s.NewWriter(ctx, dstKey)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	r, err := src.openRange(ctx, srcKey, 0, -1)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = r.Close() }()
-	if opts != nil && opts.Link && s.IsLocal() && src.IsLocal() && hardLink(r.full, w.full) == nil {
-		return nil
-	}
-	if _, err := io.Copy(w, r); err != nil {
-		return err
-	}
-	return w.Close()
 }

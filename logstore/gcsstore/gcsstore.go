@@ -108,9 +108,9 @@ func (d *driver) send(ctx context.Context, method, target string, header http.He
 	return nil, web.StatusError(resp.StatusCode, cause)
 }
 
-// getJSON fetches a document of the API.
-func (d *driver) getJSON(ctx context.Context, target string, reply any) error {
-	resp, err := d.send(ctx, http.MethodGet, target, nil, nil)
+// callJSON makes a request without a body, whose reply is a document of the API.
+func (d *driver) callJSON(ctx context.Context, method, target string, reply any) error {
+	resp, err := d.send(ctx, method, target, nil, nil)
 	if err != nil {
 		return err
 	}

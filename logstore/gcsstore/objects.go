@@ -45,7 +45,7 @@ func (r resource) object() (logstore.Object, error) {
 
 func (d *driver) Stat(ctx context.Context, key string) (logstore.Object, error) {
 	var found resource
-	if err := d.getJSON(ctx, d.object(key)+"?fields="+resourceFields, &found); err != nil {
+	if err := d.callJSON(ctx, http.MethodGet, d.object(key)+"?fields="+resourceFields, &found); err != nil {
 		return logstore.Object{}, d.missingObject(ctx, key, err)
 	}
 	return found.object()
@@ -73,7 +73,7 @@ func (d *driver) List(ctx context.Context, req logstore.ListRequest) (logstore.P
 		Prefixes      []string   `json:"prefixes"`
 		NextPageToken string     `json:"nextPageToken"`
 	}
-	err := d.getJSON(ctx, d.objects()+"?"+query.Encode(), &reply)
+	err := d.callJSON(ctx, http.MethodGet, d.objects()+"?"+query.Encode(), &reply)
 	if err != nil {
 		return logstore.Page{}, d.missingBucket(err)
 	}

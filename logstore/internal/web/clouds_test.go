@@ -324,3 +324,31 @@ func TestWrongCredentialsGiveOneLineWithoutThem(t *testing.T) {
 		wantClearFailures(t, server, "HTTP 403", secret)
 	}
 }
+
+func TestCopyStaysOnTheServerUnlessItRefuses(t *testing.T) {
+	eachCloud(t, func(t *testing.T, server *testenv.Server) {
+		var refuse atomic.Bool
+		var downloads atomic.Int64
+		s := server.Through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			copies := r.Header.Get("X-Amz-Copy-Source")+r.Header.Get("X-Ms-Copy-Source") != "" || strings.Contains(r.URL.Path, "/rewriteTo/")
+			if copies && refuse.Load() {
+				w.WriteHeader(http.StatusBadRequest)
+				return
+			}
+			if r.Method == http.MethodGet {
+				downloads.Add(1)
+			}
+			next.ServeHTTP(w, r)
+		}).Open(t)
+		from := "file"
+		for i, to := range []string{"p=a%3Ab é+/x", "second", "refused"} {
+			refuse.Store(i == 2)
+			downloads.Store(0)
+			if err := s.Copy(t.Context(), to, s, from, nil); err != nil || (downloads.Load() > 0) != refuse.Load() {
+				t.Errorf("copying to %s took %d downloads: %v", to, downloads.Load(), err)
+			}
+			wantContent(t, s, to, content)
+			from = to
+		}
+	})
+}

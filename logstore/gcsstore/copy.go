@@ -1,0 +1,34 @@
+package gcsstore
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/deltactl/deltactl/logstore"
+	"github.com/deltactl/deltactl/logstore/internal/web"
+)
+
+// CopyFrom is objects.rewrite, which takes several calls between locations.
+func (d *driver) CopyFrom(ctx context.Context, key string, src logstore.Driver, srcKey string) error {
+	source, ok := src.(*driver)
+	if !ok || source.endpoint != d.endpoint {
+		return errors.ErrUnsupported
+	}
+	target := source.object(srcKey) + "/rewriteTo/b/" + web.Escape(d.bucket, false) + "/o/" + web.Escape(key, false)
+	for query := ""; ; {
+		var reply struct {
+			Done  bool   `json:"done"`
+			Token string `json:"rewriteToken"`
+		}
+		if err := d.callJSON(ctx, http.MethodPost, target+query, &reply); err != nil || reply.Done {
+			return err
+		}
+		next := "?rewriteToken=" + url.QueryEscape(reply.Token)
+		if reply.Token == "" || next == query {
+			return errors.New("the server's copy makes no progress")
+		}
+		query = next
+	}
+}
