@@ -12,8 +12,12 @@ import (
 	"github.com/deltactl/deltactl/internal/sql/tree"
 )
 
-// guessedRowBytes turns a table's size into rows where the log has no counts.
-const guessedRowBytes = 50
+const (
+	// guessedRowBytes turns a table's size into rows where the log has no counts.
+	guessedRowBytes = 50
+	// scanBatchRows is large because handing a batch to DuckDB wakes a thread.
+	scanBatchRows = 64 << 10
+)
 
 // snapshotSource returns the subquery that reads a snapshot.
 func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snapshot, filter *tree.Filter) (syntax.Tokens, error) {
@@ -40,7 +44,7 @@ func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snaps
 				return one(array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, totals.Rows))
 			}
 		}
-		opts := &deltalog.ScanOptions{Columns: columns, ReuseMemory: true}
+		opts := &deltalog.ScanOptions{Columns: columns, BatchRows: scanBatchRows, ReuseMemory: true}
 		if where != nil {
 			opts.Where = where.String()
 		}

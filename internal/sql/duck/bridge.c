@@ -153,9 +153,10 @@ static void produce(void *info, void *output) {
     void *vector = duckdb_data_chunk_get_vector(output, i);
     if (!scan->converted[i]) {
       memset(duckdb_vector_get_data(vector), 0, n);
-    } else if (!convert(info, scan->connection, scan->converted[i], open_window(c->batch, column++, c->row, n), vector)) {
-      return;
+      continue;
     }
+    void *converted = c->batch->array.children[column]->dictionary ? scan->dictionary : scan->converted[i];
+    if (!convert(info, scan->connection, converted, open_window(c->batch, column++, c->row, n), vector)) return;
   }
   c->row += n;
   duckdb_data_chunk_set_size(output, n);
@@ -174,6 +175,7 @@ void **deltactl_converted(struct deltactl_scan *scan, int64_t output) { return &
 void deltactl_free_scan(void *p) {
   struct deltactl_scan *scan = p;
   deltactlStop(scan->feed);
+  if (scan->dictionary) duckdb_destroy_arrow_converted_schema(&scan->dictionary);
   for (int64_t i = 0; i < scan->n_outputs; i++) {
     if (scan->converted[i]) duckdb_destroy_arrow_converted_schema(&scan->converted[i]);
   }

@@ -76,7 +76,7 @@ func deltactlBind(handle C.uintptr_t, p unsafe.Pointer) {
 // column, by converting a null.
 func (db *DB) logicalType(f actions.Field) (duckdb.LogicalType, error) {
 	var converted unsafe.Pointer
-	schema, err := db.convertSchema(f, &converted)
+	schema, err := db.convertSchema(columnar.ArrowField(f), &converted)
 	if err != nil {
 		return duckdb.LogicalType{}, err
 	}
@@ -99,8 +99,8 @@ func (db *DB) logicalType(f actions.Field) (duckdb.LogicalType, error) {
 }
 
 // convertSchema gives DuckDB a schema of one column.
-func (db *DB) convertSchema(f actions.Field, converted *unsafe.Pointer) (*arrow.Schema, error) {
-	schema := arrow.NewSchema([]arrow.Field{columnar.ArrowField(f)}, nil)
+func (db *DB) convertSchema(f arrow.Field, converted *unsafe.Pointer) (*arrow.Schema, error) {
+	schema := arrow.NewSchema([]arrow.Field{f}, nil)
 	exported := (*C.struct_ArrowSchema)(C.calloc(1, C.sizeof_struct_ArrowSchema))
 	defer C.free(unsafe.Pointer(exported))
 	cdata.ExportArrowSchema(schema, (*cdata.CArrowSchema)(unsafe.Pointer(exported)))
@@ -121,18 +121,18 @@ func deltactlInit(handle C.uintptr_t, p unsafe.Pointer) {
 	scan := C.deltactl_new_scan(C.uintptr_t(cgo.NewHandle(f)), db.conn.Ptr, C.int64_t(n))
 	duckdb.InitSetInitData(info, unsafe.Pointer(scan), C.deltactl_free_scan)
 	duckdb.InitSetMaxThreads(info, duckdb.IdxT(runtime.GOMAXPROCS(0)))
-	for i := range n {
+	_, err := db.convertSchema(arrow.Field{Name: "strings", Type: dictionaryType, Nullable: true}, &scan.dictionary)
+	for i := duckdb.IdxT(0); i < n && err == nil; i++ {
 		column := duckdb.InitGetColumnIndex(info, i)
 		if column == 0 || column > duckdb.IdxT(len(relation.Schema.Fields)) {
 			continue
 		}
-		field := relation.Schema.Fields[column-1]
-		schema, err := db.convertSchema(field, C.deltactl_converted(scan, C.int64_t(i)))
-		if err != nil {
-			duckdb.InitSetError(info, err.Error())
-			return
-		}
-		f.columns = append(f.columns, schema.Field(0))
+		field := columnar.ArrowField(relation.Schema.Fields[column-1])
+		f.columns = append(f.columns, field)
+		_, err = db.convertSchema(field, C.deltactl_converted(scan, C.int64_t(i)))
+	}
+	if err != nil {
+		duckdb.InitSetError(info, err.Error())
 	}
 }
 

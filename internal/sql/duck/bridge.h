@@ -32,6 +32,7 @@ void duckdb_destroy_arrow_converted_schema(void **converted);
 struct deltactl_scan {
   uintptr_t feed; // the Go side
   void *connection;
+  void *dictionary; // the converted schema of any string column that comes as one
   int64_t n_outputs;
   // For each output vector, a converted schema of one column, or NULL for the
   // filler. The batches hold the other columns, in order.

@@ -89,6 +89,7 @@ func TestEveryTypeSurvivesTheRoundTrip(t *testing.T) {
 		"i % 3 = 0", "(i % 100)::tinyint", "i::short", "i::int", "i", "i::float", "i / 7", "repeat('é', i % 20)",
 		"encode(i::string)", "date '2000-01-01' + i::int", "to_timestamp(i)", "make_timestamp(i)", "NULL",
 		"(i / 10)::decimal(4,1)", "(i / 10)::decimal(12,2)", "(i / 10)::decimal(38,10)",
+		"i::string", "(i % 511)::string", "(i % 512)::string", "''", "'same head' || i % 9 || 'same tail'", "repeat(chr(0), i % 20)",
 		"range(i % 4)", "[nullif(i % 5, 0) = 1, NULL]", "[NULL]", "{a: nullif(i % 5, 0), b: {c: i::string, d: i % 3 = 0}, e: NULL}",
 		"{a: if(i % 5 = 0, NULL, [i]), b: if(i % 3 = 0, NULL, {c: [i::string]})}",
 		"[if(i % 3 = 0, NULL, {a: i, b: [i::string, NULL]}), {a: NULL, b: []}]", "[range(i % 3), NULL, [i]]",
@@ -109,6 +110,12 @@ func TestEveryTypeSurvivesTheRoundTrip(t *testing.T) {
 			texts := column(t, db, syntax.Compose("SELECT c::string FROM ?", db.Register(relationOf(t, want))))
 			if !array.Equal(texts, column(t, db, syntax.Compose("SELECT c::string FROM (?)", source))) {
 				t.Error("DuckDB sees other values than it made")
+			}
+			count := "SELECT count(*)::string || min(c::string) FROM %s WHERE c IS NOT NULL GROUP BY c ORDER BY ALL"
+			if want.DataType().ID() == arrow.STRING && !array.Equal(
+				column(t, db, syntax.Compose(fmt.Sprintf(count, "?"), db.Register(relationOf(t, want)))),
+				column(t, db, syntax.Compose(fmt.Sprintf(count, "(?)"), source))) {
+				t.Error("the groups changed")
 			}
 			dt, _ := columnar.DeltaType(want.DataType())
 			cast := column(t, db, syntax.Compose("SELECT ? FROM (?)", Cast(syntax.Ident("c"), dt), source))

@@ -52,7 +52,7 @@ func (f *feed) next() (arrow.RecordBatch, error) {
 		})
 	})
 	if batch, ok := <-f.batches; ok {
-		return batch, nil
+		return withDictionaries(batch), nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
