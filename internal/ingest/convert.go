@@ -147,7 +147,7 @@ func (b *builder) appendNumber(n number, s []byte) *problem {
 	default:
 		t := b.arrow.(*arrow.Decimal128Type)
 		v, isExact, ok := columnar.ParseDecimal(n.text, t.Scale)
-		exact, fits = isExact, ok && v.FitsInPrecision(t.Precision)
+		exact, fits = isExact && (!b.inferred || n.scale <= int(t.Scale)), ok && v.FitsInPrecision(t.Precision)
 		b.decimals = append(b.decimals, v)
 		b.length++
 	}

@@ -198,6 +198,7 @@ func TestInferenceLosesNothing(t *testing.T) {
 		{name: "null word in text", input: column("DE", "NA"), want: "v:string\nDE\nNA"},
 		{name: "chosen null", input: "v,w\n-,1\nx,NA\n", opts: Options{Nulls: []string{"-"}}, want: "v:string,w:string\n~|1\nx|NA"},
 		{name: "long beside fraction", input: column("0.5", "1", "1", "9007199254740993"), want: "v:decimal(38,1)\n0.5\n1.0\n1.0\n9007199254740993.0"},
+		{name: "late scale", input: column("0.5", "9007199254740993", "1", "1", "1", "1.50"), want: "v:decimal(38,2)\n0.50\n9007199254740993.00\n1.00\n1.00\n1.00\n1.50"},
 		{name: "printed double", input: column("0.30000000000000004", "1.000000000000000056e-01"), want: "v:double\n0.30000000000000004\n0.1"},
 		{name: "codes like exponents", input: column("12E3", "7e1"), want: "v:string\n12E3\n7e1"},
 		{name: "addresses", input: column("192.168.100.200", "172.116.254.101"), want: "v:string\n192.168.100.200\n172.116.254.101"},
