@@ -104,6 +104,7 @@ func (w *writeFlags) declare(flags *pflag.FlagSet) {
 	flags.IntVar(&read.DataRow, "data-row", 0, "CSV: the `line` on which the data starts")
 	flags.IntVar(&w.footer, "skip-footer", 0, "CSV: leave out the last `N` rows")
 	flags.BoolVar(&read.AllowShortRows, "allow-short-rows", false, "CSV: read the fields missing from the end of a row as null")
+	flags.BoolVar(&read.KeepEmptyRows, "keep-empty-rows", false, "CSV: load a row of empty fields as nulls")
 	flags.BoolVar(&read.KeepSpaces, "keep-spaces", false, "CSV: keep the spaces around text that is not in quotes")
 }
 

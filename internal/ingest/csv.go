@@ -86,7 +86,7 @@ func (f *file) parseCSV(c *chunk, rows *csvRows) error {
 		}
 		rows.cells = cells
 		row, start := cells[first:], i
-		if i = next; l.blank(row) || l.repeatsHeader(data, row) {
+		if i = next; l.blank(row) && (!f.opts.KeepEmptyRows || len(row) != width) || l.repeatsHeader(data, row) {
 			rows.cells = cells[:first]
 			continue
 		}

@@ -158,6 +158,12 @@ func (f *file) sniffCSV(head []byte, whole bool, delimiters string, known *actio
 		_, at, p := l.row(nil, head, header.start)
 		return nil, p.at(place(at))
 	}
+	for i := top + 1; i+1 < len(rows) && len(header.cells) == 1 && !opts.KeepEmptyRows; i++ {
+		if rows[i].filled == 0 && !rows[i].allQuoted && (rows[i+1].filled > 0 || rows[i+1].allQuoted) {
+			f.notef("%s: skipped blank lines such as this; --keep-empty-rows loads them as null", place(rows[i].start))
+			break
+		}
+	}
 	body := slices.DeleteFunc(rows[top+1:], func(r sniffedRow) bool { return r.filled == 0 || l.fenced && r.cells[0] == "```" })
 	l.quotesAll = header.allQuoted && !slices.ContainsFunc(body, func(r sniffedRow) bool { return !r.allQuoted })
 

@@ -40,6 +40,8 @@ type Options struct {
 	BackslashEscapes bool
 	AllowShortRows   bool
 	KeepSpaces       bool
+	// KeepEmptyRows loads a row of empty fields as nulls. A blank line is one only in a file of one column.
+	KeepEmptyRows bool
 	// Round accepts values with more digits than their column holds.
 	Round bool
 
