@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
@@ -50,6 +51,10 @@ func (x *execution) drop(ctx context.Context, s *syntax.Drop) error {
 	return err
 }
 
-func (x *execution) dropTable(context.Context, *deltalog.Table) error {
-	return errs.New(errs.ErrInvalidArgument, "this statement is not supported")
+func (x *execution) dropTable(ctx context.Context, table *deltalog.Table) error {
+	done, err := maintain.Drop(ctx, table, nil)
+	if err == nil && len(done.Snapshots) > 0 {
+		x.out.Notef("These snapshots stay, and keep their files: %s.", strings.Join(done.Snapshots, ", "))
+	}
+	return err
 }

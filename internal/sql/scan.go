@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/expr"
 	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 	"github.com/deltactl/deltactl/internal/sql/tree"
@@ -44,16 +45,23 @@ func (x *execution) snapshotSource(ctx context.Context, snapshot *deltalog.Snaps
 				return one(array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, totals.Rows))
 			}
 		}
-		opts := &deltalog.ScanOptions{Columns: columns, BatchRows: scanBatchRows, ReuseMemory: true}
-		if where != nil {
-			opts.Where = where.String()
-		}
-		scan, err := snapshot.Scan(ctx, opts)
-		if err != nil {
-			return failed(err)
-		}
-		return scan.Batches(ctx)
+		return scanBatches(ctx, snapshot.Scan, columns, where)
 	}}), nil
+}
+
+// scanBatches plans and runs a scan for DuckDB. where may be nil.
+func scanBatches(ctx context.Context, plan func(context.Context, *deltalog.ScanOptions) (*deltalog.Scan, error),
+	columns []string, where *expr.Expr,
+) duck.Batches {
+	opts := &deltalog.ScanOptions{Columns: columns, BatchRows: scanBatchRows, ReuseMemory: true}
+	if where != nil {
+		opts.Where = where.String()
+	}
+	scan, err := plan(ctx, opts)
+	if err != nil {
+		return failed(err)
+	}
+	return scan.Batches(ctx)
 }
 
 // estimateRows lets DuckDB keep the smaller side of a join in memory. That may

@@ -163,6 +163,8 @@ func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) er
 		return x.createSnapshot(ctx, s)
 	case *syntax.AlterSnapshot:
 		return x.alterSnapshot(ctx, s)
+	case *syntax.Restore:
+		return x.restore(ctx, s)
 	case *syntax.Drop:
 		return x.drop(ctx, s)
 	}

@@ -21,7 +21,7 @@ func (x *execution) createTable(ctx context.Context, s *syntax.CreateTable) erro
 	}
 	var replaced *deltalog.Snapshot
 	if o.kind != "" {
-		if replaced, err = x.findWritable(ctx, s.Name); err != nil {
+		if _, replaced, err = x.findWritable(ctx, s.Name); err != nil {
 			return err
 		}
 	}
@@ -139,8 +139,4 @@ func jsonText(v any) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(v) // only strings, and lists and maps of them
 	return strings.TrimSpace(b.String())
-}
-
-func (x *execution) cloneTable(context.Context, *syntax.CreateTable, object) error {
-	return errs.New(errs.ErrInvalidArgument, "CLONE is not supported")
 }

@@ -19,23 +19,23 @@ func isMaterializedView(snapshot *deltalog.Snapshot) bool {
 }
 
 // findWritable returns a table that statements may change, at its latest version.
-func (x *execution) findWritable(ctx context.Context, name syntax.Name) (*deltalog.Snapshot, error) {
+func (x *execution) findWritable(ctx context.Context, name syntax.Name) (object, *deltalog.Snapshot, error) {
 	o, err := x.findTable(ctx, name, "is read-only")
 	if err != nil {
-		return nil, err
+		return o, nil, err
 	}
 	snapshot, err := x.snapshot(ctx, o, nil)
 	if err == nil && isMaterializedView(snapshot) {
 		err = errs.WithHint(syntax.Errorf(name.Pos, "%s is a materialized view, which is read-only", name),
 			"REFRESH MATERIALIZED VIEW brings it up to date")
 	}
-	return snapshot, err
+	return o, snapshot, err
 }
 
 // change makes one commit to a table, unless do fails. The statement's queries
 // see the version that the transaction builds on.
 func (x *execution) change(ctx context.Context, name syntax.Name, do func(*deltalog.Txn) error) error {
-	base, err := x.findWritable(ctx, name)
+	_, base, err := x.findWritable(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -142,6 +142,27 @@ func (p *parser) name() Name {
 	return name
 }
 
+// ParseName reads a table's name from an argument, which is the name or a
+// string that holds it.
+func ParseName(ts Tokens) (Name, error) {
+	if first := ts.At(0); len(ts) == 1 && first.Kind == String {
+		inner, err := Tokenize(first.Value())
+		if err != nil || !inner.Match(0, "delta", ".") && inner.At(0).Kind != Quoted {
+			return Name{Text: first.Value(), Pos: first.Pos}, nil
+		}
+		for i := range inner {
+			inner[i].Pos = first.Pos
+		}
+		ts = inner
+	}
+	p := &parser{ts: ts}
+	name := p.name()
+	if p.i < len(ts) {
+		p.expected("the end of the name")
+	}
+	return name, p.err
+}
+
 // NameOf returns the name that the parts between dots spell.
 func NameOf(parts []string, pos int) (Name, error) {
 	switch {

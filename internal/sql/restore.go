@@ -1,0 +1,64 @@
+package sql
+
+import (
+	"context"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+func (x *execution) restore(ctx context.Context, s *syntax.Restore) error {
+	o, _, err := x.findWritable(ctx, s.Source.Name)
+	if err != nil {
+		return err
+	}
+	at, err := x.at(ctx, o, s.Source.AsOf)
+	if err != nil {
+		return err
+	}
+	return x.restoreTo(ctx, o, at)
+}
+
+// restoreTo makes a table what it was. If its name is free, it was dropped.
+func (x *execution) restoreTo(ctx context.Context, o object, at deltalog.At) error {
+	plan, err := maintain.PlanRestore(ctx, o.table, at, nil)
+	if err != nil {
+		return err
+	}
+	if o.kind == "" && plan.CurrentVersion >= 0 {
+		return errs.New(errs.ErrConflict, "table %s has just been created", o.name)
+	}
+	done, err := plan.Execute(ctx)
+	switch {
+	case err != nil:
+		return err
+	case done.Committed:
+		x.out.Notef("Committed version %d of %s: restored version %d.", done.Version, o.name, done.SourceVersion)
+	default:
+		x.out.Notef("Nothing changed; %s is still at version %d.", o.name, done.Version)
+	}
+	return nil
+}
+
+func (x *execution) cloneTable(ctx context.Context, s *syntax.CreateTable, dest object) error {
+	source, err := x.find(ctx, s.Clone.Name)
+	if err != nil {
+		return err
+	}
+	at, err := x.cloneSource(ctx, source, s.Clone.AsOf)
+	if err != nil {
+		return err
+	}
+	if sameRoot(source.table.Store(), dest.table.Store()) {
+		return x.restoreTo(ctx, dest, at)
+	}
+	done, err := maintain.Clone(ctx, source.table, at, dest.table, &maintain.CloneOptions{Shallow: s.Shallow, Replace: dest.kind != ""})
+	if err != nil {
+		return err
+	}
+	x.out.Notef("Committed version %d of %s: cloned %s of %s.", done.Version, s.Name, render.Count(done.Files, "file"), source.name)
+	return nil
+}
