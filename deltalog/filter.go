@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/feed"
 	"github.com/deltactl/deltactl/internal/stats"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
@@ -16,13 +17,17 @@ type filter struct {
 	location  *time.Location
 }
 
-func newFilter(def *tabledef.Def, where string, args []any, location *time.Location) (filter, error) {
+// newFilter binds a predicate. One that may name extra columns gets no pruner.
+func newFilter(def *tabledef.Def, where string, args []any, location *time.Location, extra ...feed.Column) (filter, error) {
 	if strings.TrimSpace(where) == "" && len(args) == 0 {
 		return filter{}, nil
 	}
-	predicate, err := expr.BindPredicate(where, def.Schema, &expr.Options{Args: args, Location: location})
+	predicate, err := expr.BindPredicate(where, feed.Schema(def, extra), &expr.Options{Args: args, Location: location})
 	if err != nil {
 		return filter{}, err
+	}
+	if len(extra) > 0 {
+		return filter{predicate: predicate, location: location}, nil
 	}
 	return filter{predicate: predicate, pruner: stats.NewPruner(def, predicate), location: location}, nil
 }

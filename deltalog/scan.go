@@ -12,6 +12,7 @@ import (
 
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/feed"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
@@ -52,11 +53,19 @@ type Scan struct {
 	version int64
 	filter  filter
 	read    datafile.ReadOptions
-	reader  *datafile.Reader
+	reader  rowReader
+	// extra holds the change feed's columns, in a scan of that.
+	extra   []feed.Column
 	limit   int64
 	sources func(context.Context) iter.Seq2[datafile.Source, error]
 	// missing words the error for a file that is gone.
 	missing func(ctx context.Context, path string) error
+}
+
+// rowReader is a *datafile.Reader, or for the change feed a *feed.Reader.
+type rowReader interface {
+	Schema() *arrow.Schema
+	ReadAll(context.Context, iter.Seq2[datafile.Source, error]) iter.Seq2[datafile.Batch, error]
 }
 
 // Scan plans a read of the snapshot's rows. It checks the options against the
@@ -65,7 +74,7 @@ func (s *Snapshot) Scan(_ context.Context, opts *ScanOptions) (*Scan, error) {
 	if s.pastRetention != nil {
 		return nil, s.pastRetention
 	}
-	scan, err := newScan(s.table, s.state.Def, s.Version(), orZero(opts))
+	scan, err := newScan(s.table, s.state.Def, nil, s.Version(), orZero(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -93,18 +102,18 @@ const (
 )
 
 // newScan returns a scan that still lacks its sources.
-func newScan(table *Table, def *tabledef.Def, version int64, o ScanOptions) (*Scan, error) {
+func newScan(table *Table, def *tabledef.Def, extra []feed.Column, version int64, o ScanOptions) (*Scan, error) {
 	if o.Limit < 0 || o.BatchRows < 0 || o.MemoryBudget < 0 {
 		return nil, errs.New(errs.ErrInvalidArgument, "a scan's limit, batch size and memory budget cannot be negative")
 	}
-	filter, err := newFilter(def, o.Where, o.Args, o.Location)
+	filter, err := newFilter(def, o.Where, o.Args, o.Location, extra...)
 	if err != nil {
 		return nil, err
 	}
 	if o.MemoryBudget == 0 && o.Where == "" && o.Limit > 0 && o.Limit <= glanceRows {
 		o.MemoryBudget = glanceBudget
 	}
-	scan := &Scan{table: table, def: def, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
+	scan := &Scan{table: table, def: def, extra: extra, version: version, filter: filter, limit: o.Limit, read: datafile.ReadOptions{
 		Filter: filter.predicate, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget, Allocator: o.Allocator, Recycle: o.ReuseMemory,
 	}}
 	return scan.withColumns(slices.Clone(o.Columns))
@@ -115,7 +124,12 @@ func (s *Scan) withColumns(columns []string) (*Scan, error) {
 	scan := *s
 	scan.read.Columns = columns
 	var err error
-	if scan.reader, err = datafile.NewReader(s.table.store, s.def, scan.read); err != nil {
+	if s.extra != nil {
+		scan.reader, err = feed.NewReader(s.table.store, s.def, s.extra, scan.read, s.filter.location)
+	} else {
+		scan.reader, err = datafile.NewReader(s.table.store, s.def, scan.read)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &scan, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +12,7 @@ import (
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/feed"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
@@ -27,6 +29,8 @@ type taskData struct {
 	Version  int64             `json:"version"`
 	Protocol *actions.Protocol `json:"protocol"`
 	Metadata *actions.Metadata `json:"metadata"`
+	// Changes is set for a task of the change feed, each of whose files has an origin.
+	Changes bool `json:"changes,omitzero"`
 	// Columns is absent for all columns.
 	Columns []string `json:"columns,omitzero"`
 	Where   string   `json:"where,omitzero"`
@@ -44,8 +48,9 @@ type taskFile struct {
 	DeletionVector  *actions.DeletionVector `json:"deletionVector,omitzero"`
 	// Start and End select the row groups that begin in that range of bytes.
 	// Both are 0 for the whole file.
-	Start int64 `json:"start,omitzero"`
-	End   int64 `json:"end,omitzero"`
+	Start  int64        `json:"start,omitzero"`
+	End    int64        `json:"end,omitzero"`
+	Origin *feed.Origin `json:"origin,omitzero"`
 }
 
 // TaskOptions configures [Scan.Tasks].
@@ -97,7 +102,7 @@ func (s *Scan) Tasks(ctx context.Context, opts *TaskOptions) iter.Seq2[*Task, er
 func (s *Scan) blankTask() (taskData, error) {
 	data := taskData{
 		Format: taskFormat, URL: s.table.URL(), TableID: s.def.Metadata.ID, Version: s.version,
-		Protocol: s.def.Protocol, Metadata: s.def.Metadata, Columns: s.read.Columns,
+		Protocol: s.def.Protocol, Metadata: s.def.Metadata, Columns: s.read.Columns, Changes: s.extra != nil,
 	}
 	if s.filter.predicate != nil {
 		data.Where = s.filter.predicate.String()
@@ -124,6 +129,7 @@ func splitSource(source datafile.Source, target int64) iter.Seq[taskFile] {
 		Path: source.Path, Size: source.Size, PartitionValues: source.PartitionValues,
 		DeletionVector: source.DeletionVector, Start: source.Start, End: source.End,
 	}
+	whole.Origin, _ = source.Tag.(*feed.Origin)
 	return func(yield func(taskFile) bool) {
 		if whole.bytes() <= target {
 			yield(whole)
@@ -177,6 +183,8 @@ func (t *Task) UnmarshalJSON(text []byte) error {
 		return errs.New(errs.ErrInvalidArgument, "not a scan task: %w", err)
 	case data.Format < 1 || data.Protocol == nil || data.Metadata == nil:
 		return errs.New(errs.ErrInvalidArgument, "not a scan task: it lacks its format version, protocol or metadata")
+	case data.Changes && slices.ContainsFunc(data.Files, func(f taskFile) bool { return f.Origin == nil }):
+		return errs.New(errs.ErrInvalidArgument, "not a scan task: a file of changes lacks its origin")
 	}
 	t.data = data
 	return nil
@@ -205,7 +213,13 @@ func (t *Table) ScanTask(_ context.Context, task *Task, opts *TaskScanOptions) (
 			return nil, errs.WithHint(err, `give workers a zone database, or import _ "time/tzdata"`)
 		}
 	}
-	scan, err := newScan(t, def, data.Version, ScanOptions{
+	var extra []feed.Column
+	if data.Changes {
+		if extra, err = feed.ChangeColumns(def); err != nil {
+			return nil, err
+		}
+	}
+	scan, err := newScan(t, def, extra, data.Version, ScanOptions{
 		Columns: data.Columns, Where: data.Where, Location: zone, BatchRows: o.BatchRows, MemoryBudget: o.MemoryBudget,
 	})
 	if err != nil {
@@ -219,7 +233,7 @@ func (t *Table) ScanTask(_ context.Context, task *Task, opts *TaskScanOptions) (
 		return func(yield func(datafile.Source, error) bool) {
 			for _, f := range data.Files {
 				if !yield(datafile.Source{
-					Path: f.Path, Size: f.Size, PartitionValues: f.PartitionValues, DeletionVector: f.DeletionVector, Start: f.Start, End: f.End,
+					Path: f.Path, Size: f.Size, PartitionValues: f.PartitionValues, DeletionVector: f.DeletionVector, Start: f.Start, End: f.End, Tag: f.Origin,
 				}, nil) {
 					return
 				}
