@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/deltactl/deltactl/internal/unsnappy"
 )
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
@@ -49,8 +51,7 @@ func expand(codec format.CompressionCodec, dst, src []byte) (int, error) {
 	case format.Uncompressed:
 		return copy(dst, src), nil
 	case format.Snappy:
-		out, err := s2.Decode(dst, src)
-		return len(out), err
+		return len(dst), unsnappy.Decode(dst, src)
 	case format.Zstd:
 		decoder, err := zstdDecoder()
 		if err != nil {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/unsnappy"
 )
 
 const (
@@ -42,9 +42,7 @@ func decompress(codec int, dst, src []byte) error {
 	var err error
 	switch codec {
 	case codecSnappy:
-		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
-			_, err = s2.Decode(dst, src)
-		}
+		n, err = len(dst), unsnappy.Decode(dst, src)
 	case codecZstd:
 		n, err = decompressZstd(dst, src)
 	case codecGzip:
