@@ -1,7 +1,10 @@
 package feed
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -21,9 +24,17 @@ const (
 	CommitTimestampColumn = "_commit_timestamp"
 )
 
+// The system columns of streams.
+const (
+	AppendTimeColumn = "_tp_append_time"
+	EventTimeColumn  = "_tp_time"
+)
+
 // Column is a column that a Reader adds to the table's.
 type Column struct {
 	actions.Field
+	// Hidden keeps a working column out of messages.
+	Hidden   bool
 	computed *expr.Expr
 	constant func(*Origin) columnar.Value
 }
@@ -33,7 +44,7 @@ func ChangeColumns(def *tabledef.Def) ([]Column, error) {
 	columns := []Column{
 		{Field: field(ChangeTypeColumn, actions.String), constant: func(o *Origin) columnar.Value { return columnar.Value{Text: o.Change} }},
 		{Field: field(CommitVersionColumn, actions.Long), constant: func(o *Origin) columnar.Value { return columnar.Value{Int: o.Version} }},
-		TimeColumn(CommitTimestampColumn, func(o *Origin) int64 { return o.Millis }),
+		constantTime(CommitTimestampColumn, func(o *Origin) int64 { return o.Millis }),
 	}
 	for _, c := range columns {
 		if def.Schema.Index(c.Name) >= 0 {
@@ -43,8 +54,46 @@ func ChangeColumns(def *tabledef.Def) ([]Column, error) {
 	return columns, nil
 }
 
-// TimeColumn returns a timestamp column that is the same for all rows of an origin.
-func TimeColumn(name string, millis func(*Origin) int64) Column {
+// TimeColumns returns the system columns, but for any whose name the table has
+// taken. The event time is the named column, else the one in the table's
+// properties; with neither, the expression for it is nil.
+func TimeColumns(def *tabledef.Def, eventColumn string, location *time.Location) (columns []Column, eventTime *expr.Expr, err error) {
+	columns = []Column{AppendTime(AppendTimeColumn), AppendTime(EventTimeColumn)}
+	property, _ := def.Property(tabledef.PropEventTimeColumn)
+	if name := cmp.Or(eventColumn, property); name != "" && (def.Schema.Index(name) >= 0 || !strings.EqualFold(name, AppendTimeColumn)) {
+		if eventTime, err = TimestampOf(def, name, "event", location); err != nil {
+			return nil, nil, err
+		}
+		columns[1] = ComputedColumn(EventTimeColumn, eventTime)
+	}
+	return slices.DeleteFunc(columns, func(c Column) bool { return def.Schema.Index(c.Name) >= 0 }), eventTime, nil
+}
+
+// TimestampOf returns a column of the table as a timestamp. The role is for errors.
+func TimestampOf(def *tabledef.Def, name, role string, location *time.Location) (*expr.Expr, error) {
+	at := def.Schema.Index(name)
+	if at < 0 {
+		return nil, errs.WithHint(errs.New(errs.ErrInvalidArgument, "the table has no column %q to take %s times from", name, role),
+			"its columns are %s", strings.Join(def.Schema.Names(), ", "))
+	}
+	f := def.Schema.Fields[at]
+	text := expr.QuoteName(f.Name)
+	switch f.Type {
+	case actions.Timestamp:
+	case actions.TimestampNTZ, actions.Date:
+		text = "CAST(" + text + " AS TIMESTAMP)"
+	default:
+		return nil, errs.New(errs.ErrInvalidArgument, "column %s cannot give %s times: it is %s, not a timestamp or a date", f.Name, role, f.Type)
+	}
+	return expr.Bind(text, def.Schema, &expr.Options{Location: location})
+}
+
+// AppendTime returns a column of each origin's Modified if it has one, else its Millis.
+func AppendTime(name string) Column {
+	return constantTime(name, func(o *Origin) int64 { return *cmp.Or(o.Modified, &o.Millis) })
+}
+
+func constantTime(name string, millis func(*Origin) int64) Column {
 	return Column{Field: field(name, actions.Timestamp), constant: func(o *Origin) columnar.Value { return columnar.Value{Int: millis(o) * 1000} }}
 }
 

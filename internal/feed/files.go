@@ -26,6 +26,8 @@ type Origin struct {
 	Change string `json:"type,omitzero"`
 	// Within, if set, limits the file to the rows that this vector marks.
 	Within *actions.DeletionVector `json:"within,omitzero"`
+	// Modified is the file's modification time in a backfill, and otherwise nil.
+	Modified *int64 `json:"-"`
 }
 
 // OriginOf returns a source's origin.

@@ -94,8 +94,14 @@ func (r *Reader) plan(all *actions.StructType, extra []Column, names []string) (
 	for names = slices.Clone(names); len(names) > 0; names = names[1:] {
 		switch at := all.Index(names[0]); {
 		case at < 0:
+			known := all.Names()[:firstExtra]
+			for _, c := range extra {
+				if !c.Hidden {
+					known = append(known, c.Name)
+				}
+			}
 			return nil, errs.WithHint(errs.New(errs.ErrInvalidArgument, "the table has no column %q", names[0]),
-				"its columns are %s", strings.Join(all.Names(), ", "))
+				"its columns are %s", strings.Join(known, ", "))
 		case seen[at]:
 		case at < firstExtra:
 			seen[at], stored = true, append(stored, names[0])

@@ -1,0 +1,133 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/tabledef"
+)
+
+// An offset is kept in a table as txn actions, each of which holds one number.
+// The application id itself counts the saves, and makes two writers conflict.
+// A number is under "<id>/<field>". A text is in the name "<id>/<field>=<text>",
+// whose number is that of the last save that had it.
+
+// ErrOffsetMoved is in the chain of the deltalog.ErrConflict that [SaveOffset]
+// returns when another writer has saved an offset under the same id.
+var ErrOffsetMoved = errors.New("another writer has moved the offset")
+
+const (
+	flagBackfill = 1 << iota
+	flagChanges
+	flagSorted
+	flagSince
+)
+
+// LoadOffset returns the offset that [SaveOffset] last committed to a table under
+// an application id, or nil if there is none. A nil snapshot has none. It refuses
+// a table that expires application ids, where an offset could vanish.
+func LoadOffset(ctx context.Context, snap *deltalog.Snapshot, appID string) (*Offset, error) {
+	if strings.TrimSpace(appID) == "" {
+		return nil, errs.New(errs.ErrInvalidArgument, "an application id cannot be empty")
+	}
+	if snap == nil {
+		return nil, nil
+	}
+	state := bridge.State(snap)
+	if _, expires := state.Def.Property(tabledef.PropSetTransactionRetention); expires {
+		return nil, errs.WithHint(errs.Unsupported(tabledef.PropSetTransactionRetention, "%s could forget a stream's offset, and then get rows twice", state.Store.URL()),
+			"deltactl alter %s --unset %s", state.Store.URL(), tabledef.PropSetTransactionRetention)
+	}
+	apps, err := state.Transactions(ctx)
+	if err != nil || apps[appID] == nil {
+		return nil, err
+	}
+	whole := true
+	number := func(field string) int64 {
+		app := apps[appID+"/"+field]
+		if whole = whole && app != nil; !whole {
+			return 0
+		}
+		return app.Version
+	}
+	text := func(field string) string {
+		for id, app := range apps {
+			if value, ok := strings.CutPrefix(id, appID+"/"+field+"="); ok && app.Version == apps[appID].Version {
+				return value
+			}
+		}
+		return ""
+	}
+	if err := checkFormat(number("formatVersion")); err != nil && whole {
+		return nil, err
+	}
+	flags := number("flags")
+	o := &Offset{
+		TableID: text("tableId"), Version: number("version"), File: number("file"), Row: number("row"),
+		Backfill: flags&flagBackfill != 0, Changes: flags&flagChanges != 0, Sorted: flags&flagSorted != 0, EventTimeColumn: text("eventTimeColumn"),
+	}
+	if o.Sorted {
+		o.EventTime = number("eventTime")
+	}
+	if flags&flagSince != 0 {
+		o.Since = time.UnixMilli(number("since")).UTC()
+	}
+	if saves := number("saves"); !whole || saves != apps[appID].Version {
+		return nil, errs.WithHint(errs.New(errs.ErrConflict, "the application id %q is in use in %s, and not only by a stream", appID, state.Store.URL()),
+			"give the stream an id of its own")
+	}
+	return o, o.check()
+}
+
+// SaveOffset records an offset in a transaction, so that it is committed together
+// with the rows that lead up to it. previous is the offset from which those rows
+// were read, as [LoadOffset] or the last save had it. If the table now has
+// another, the error is [ErrOffsetMoved], and if it gets another before the
+// commit, that conflicts. Either way, abort and resume from the table's offset.
+func SaveOffset(ctx context.Context, txn *deltalog.Txn, appID string, previous *Offset, next Offset) error {
+	saved, err := LoadOffset(ctx, txn.Snapshot(), appID)
+	if err != nil {
+		return err
+	}
+	if (saved == nil) != (previous == nil) || saved != nil && *saved != *previous {
+		return errs.New(errs.ErrConflict, "%w of application %q", ErrOffsetMoved, appID)
+	}
+	saves, _, err := txn.AppVersion(ctx, appID)
+	if err != nil {
+		return err
+	}
+	saves++
+	set := func(field string, value int64) { txn.SetAppVersion(appID+"/"+field, value) }
+	txn.SetAppVersion(appID, saves)
+	set("saves", saves)
+	set("formatVersion", offsetFormat)
+	set("tableId="+next.TableID, saves)
+	set("version", next.Version)
+	set("file", next.File)
+	set("row", next.Row)
+	var flags int64
+	if next.Backfill {
+		flags |= flagBackfill
+	}
+	if next.Changes {
+		flags |= flagChanges
+	}
+	if next.Sorted {
+		flags |= flagSorted
+		set("eventTime", next.EventTime)
+	}
+	if !next.Since.IsZero() {
+		flags |= flagSince
+		set("since", next.Since.UnixMilli())
+	}
+	set("flags", flags)
+	if next.EventTimeColumn != "" {
+		set("eventTimeColumn="+next.EventTimeColumn, saves)
+	}
+	return nil
+}

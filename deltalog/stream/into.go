@@ -1,0 +1,239 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/errs"
+)
+
+// IntoResult says what one call of [Into] committed.
+type IntoResult struct {
+	Rows, Commits int64
+	// Offset is the last that is known to be in the target, or nil.
+	Offset *Offset
+
+	_ struct{}
+}
+
+// Into appends a stream's rows to another table, exactly once. At each
+// [Batch.Boundary] it commits the rows together with their offset, which it keeps
+// under appID and resumes from; Options.Resume and Options.State must be unset.
+// It can be killed at any moment, and several copies can run under one id: one
+// that is overtaken drops its rows and goes on from the other's offset.
+//
+// The target is created if need be, and gains any column that it lacks. A row
+// that it refuses is a matter for the recovery policy. The result is never nil.
+func Into(ctx context.Context, source, target *deltalog.Table, appID string, opts *Options) (*IntoResult, error) {
+	k := &sink{source: source, target: target, appID: appID}
+	if opts != nil {
+		k.opts = *opts
+	}
+	if k.opts.Resume != nil || k.opts.State != nil {
+		return &k.result, errs.New(errs.ErrInvalidArgument, "a stream into a table keeps its offset there, so it takes no other")
+	}
+	if _, err := LoadOffset(ctx, nil, appID); err != nil {
+		return &k.result, err
+	}
+	logger := bridge.TableOf(target).Logger
+	for {
+		var failure error
+		_ = waitOut(ctx, logger, func() error {
+			// Before the first contact, a store that does not answer is more likely a wrong address.
+			if failure = k.run(ctx); k.start == nil {
+				return nil
+			}
+			return failure
+		})
+		_, lost := errors.AsType[*errs.ConflictError](failure)
+		switch {
+		case ctx.Err() != nil && failure != nil && !errors.Is(failure, errs.ErrCommitUnknown):
+			return &k.result, ctx.Err()
+		case errors.Is(failure, errRefused):
+			k.careful = true
+		case ctx.Err() == nil && (lost || errors.Is(failure, ErrOffsetMoved) || errors.Is(failure, errs.ErrCommitUnknown)):
+			logger.InfoContext(ctx, "going on from the offset in the target", "cause", failure)
+			if err := sleep(ctx, rand.N(100*time.Millisecond)); err != nil {
+				return &k.result, err
+			}
+		default:
+			return &k.result, failure
+		}
+	}
+}
+
+// errRefused means that the target refused a row, which spoils its transaction.
+var errRefused = errors.New("the target refused a row")
+
+type sink struct {
+	source, target *deltalog.Table
+	appID          string
+	opts           Options
+	result         IntoResult
+	// start is where the first run began. It holds until an offset is committed,
+	// since "latest" would move.
+	start *Offset
+
+	txn *deltalog.Txn
+	// merged is a schema whose columns the target is known to have.
+	merged *arrow.Schema
+	// careful tries each batch on a spare transaction first, so that the recovery
+	// policy can look for bad rows. It lasts until a commit after one is found.
+	careful, found bool
+}
+
+// run follows the source from the offset in the target.
+func (k *sink) run(ctx context.Context) error {
+	defer k.abort(ctx)
+	snap, err := k.target.Snapshot(ctx, deltalog.Latest(), nil)
+	if err != nil && !errors.Is(err, errs.ErrNotFound) {
+		return err
+	}
+	if k.result.Offset, err = LoadOffset(ctx, snap, k.appID); err != nil {
+		return err
+	}
+	opts := k.opts
+	if opts.Resume = k.result.Offset; opts.Resume == nil {
+		opts.Resume = k.start
+	}
+	s, err := Open(ctx, k.source, &opts)
+	if err != nil {
+		return err
+	}
+	if k.merged = nil; k.start == nil {
+		k.start = new(s.Offset())
+	}
+	if snap == nil {
+		err = k.create(ctx, s.Schema())
+	} else if snap.Metadata().ID == s.Offset().TableID {
+		err = errs.New(errs.ErrInvalidArgument, "a table cannot be streamed into itself, nor into a copy that has its id")
+	}
+	if err != nil {
+		return err
+	}
+	return s.Run(ctx, func(ctx context.Context, batch *Batch) error {
+		if batch.Boundary {
+			return k.commit(ctx, batch)
+		}
+		return k.append(ctx, batch)
+	})
+}
+
+func (k *sink) create(ctx context.Context, schema *arrow.Schema) error {
+	columns, err := nullable(schema)
+	if err != nil {
+		return err
+	}
+	if _, err = k.target.Create(ctx, columns, nil); errors.Is(err, errs.ErrConflict) {
+		if _, loadErr := k.target.Snapshot(ctx, deltalog.Latest(), nil); loadErr == nil {
+			return nil // another copy was first
+		}
+	}
+	return err
+}
+
+// nullable returns a stream's columns for a target, where rows from before a
+// column was added are null in it.
+func nullable(schema *arrow.Schema) (*actions.StructType, error) {
+	fields := slices.Clone(schema.Fields())
+	for i := range fields {
+		fields[i].Nullable = true
+	}
+	return columnar.DeltaSchema(arrow.NewSchema(fields, nil))
+}
+
+// begin starts a transaction in which the target has the columns of schema.
+func (k *sink) begin(ctx context.Context, schema *arrow.Schema) (*deltalog.Txn, error) {
+	txn, err := k.target.Begin(ctx, nil)
+	if err != nil || schema == k.merged {
+		return txn, err
+	}
+	columns, err := nullable(schema)
+	if err == nil {
+		err = txn.MergeSchema(ctx, columns)
+	}
+	if err != nil {
+		_ = txn.Abort(ctx)
+		return nil, errs.New(ErrSchemaChanged, "%s cannot take the stream's columns: %w", k.target.URL(), err)
+	}
+	return txn, nil
+}
+
+func (k *sink) append(ctx context.Context, batch *Batch) (err error) {
+	if k.careful {
+		if err := k.rehearse(ctx, batch); err != nil {
+			return err
+		}
+	}
+	if k.txn == nil {
+		if k.txn, err = k.begin(ctx, batch.Schema()); err != nil {
+			return err
+		}
+	}
+	err = k.txn.AppendBatch(ctx, batch.RecordBatch)
+	switch {
+	case !errors.Is(err, errs.ErrInvalidData):
+		return err
+	case k.careful:
+		return errs.New(errUnforeseen, "%w", err)
+	}
+	return errRefused
+}
+
+// errUnforeseen is the kind of a refusal that a rehearsal did not meet. The
+// transaction is spoiled, so the recovery policy must not skip rows over it.
+var errUnforeseen = errors.New("the target refused a row that it had accepted")
+
+// rehearse appends rows in a transaction that it then abandons.
+func (k *sink) rehearse(ctx context.Context, batch *Batch) error {
+	txn, err := k.begin(ctx, batch.Schema())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = txn.Abort(ctx) }()
+	// Without rows, only a fault of the columns shows, and skipping cannot mend that.
+	if err := txn.AppendBatch(ctx, batch.stream.plan.empty); errors.Is(err, errs.ErrInvalidData) {
+		return errs.New(ErrSchemaChanged, "%s cannot take the stream's columns: %w", k.target.URL(), err)
+	}
+	err = txn.AppendBatch(ctx, batch.RecordBatch)
+	k.found = k.found || err != nil
+	return err
+}
+
+func (k *sink) commit(ctx context.Context, mark *Batch) (err error) {
+	if k.txn == nil {
+		if k.result.Offset != nil && *k.result.Offset == mark.Offset {
+			return nil
+		}
+		if k.txn, err = k.begin(ctx, mark.Schema()); err != nil {
+			return err
+		}
+	}
+	if err := SaveOffset(ctx, k.txn, k.appID, k.result.Offset, mark.Offset); err != nil {
+		return err
+	}
+	done, err := k.txn.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	k.txn, k.merged = nil, mark.Schema()
+	k.careful, k.found = k.careful && !k.found, false
+	k.result.Offset, k.result.Rows, k.result.Commits = new(mark.Offset), k.result.Rows+done.Rows, k.result.Commits+1
+	return nil
+}
+
+func (k *sink) abort(ctx context.Context) {
+	if k.txn != nil {
+		_ = k.txn.Abort(ctx) // what it cannot delete, vacuum does
+		k.txn = nil
+	}
+}

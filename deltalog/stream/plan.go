@@ -1,0 +1,174 @@
+package stream
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/tabledef"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// Names of working columns.
+const (
+	paceColumn  = "_deltactl_pace"
+	eventColumn = "_deltactl_event_time"
+)
+
+// plan is a stream's options bound to one schema.
+type plan struct {
+	store *logstore.Store
+	def   *tabledef.Def
+	opts  *Options
+	// extra is the columns that can be read beside the table's.
+	extra []feed.Column
+	// visible names the columns of schema, which the caller gets. In a batch that
+	// has been read, the pace column follows if there is one, and the row index is last.
+	visible []string
+	schema  *arrow.Schema
+	empty   arrow.RecordBatch
+	filter  *expr.Expr
+	// event names the event-time column, or is "". eventTime is it as a timestamp.
+	event, eventTime string
+	// used names the columns that the stream depends on, or is nil for all.
+	used []string
+	// timed is set if commits' times are needed.
+	timed bool
+	live  *reading
+	// readable is the last definition whose files were found to fit the schema.
+	readable *tabledef.Def
+}
+
+// reading is one way to read a plan's files.
+type reading struct {
+	*feed.Reader
+	filter *expr.Expr
+	// unfiltered has the columns of Reader, then any others that the filter needs,
+	// then the row index. It serves to find the rows on which the filter fails.
+	unfiltered *feed.Reader
+}
+
+func newPlan(store *logstore.Store, def *tabledef.Def, opts *Options) (p *plan, err error) {
+	p = &plan{store: store, def: def, opts: opts, visible: slices.Clone(opts.Columns)}
+	if opts.Changes {
+		if p.extra, err = feed.ChangeColumns(def); err != nil {
+			return nil, err
+		}
+	}
+	if p.visible == nil {
+		p.visible = feed.Schema(def, p.extra).Names()
+	}
+	if err := p.addTimeColumns(); err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(opts.Where) != "" || len(opts.Args) > 0 {
+		if p.filter, err = p.bind(opts.Where, opts.Args...); err != nil {
+			return nil, err
+		}
+	}
+	if p.live, err = p.newReading(p.filter, false); err != nil {
+		return nil, err
+	}
+	p.schema = arrow.NewSchema(p.live.Schema().Fields()[:len(p.visible)], nil)
+	columns := make([]arrow.Array, len(p.visible))
+	for i, f := range p.schema.Fields() {
+		columns[i] = columnar.Nulls(memory.DefaultAllocator, f.Type, 0)
+	}
+	p.empty = array.NewRecordBatch(p.schema, columns, 0)
+
+	used := slices.Clone(p.visible)
+	if p.filter != nil {
+		used = append(used, p.filter.Columns()...)
+	}
+	if opts.ReplaySpeed > 0 {
+		used = append(used, cmp.Or(opts.ReplayTimeColumn, AppendTimeColumn))
+	}
+	p.timed = slices.ContainsFunc(used, func(name string) bool {
+		return strings.EqualFold(name, AppendTimeColumn) || strings.EqualFold(name, feed.CommitTimestampColumn) ||
+			strings.EqualFold(name, TimeColumn) && p.event == ""
+	})
+	if opts.Columns != nil {
+		p.used = append(used, p.event)
+	}
+	return p, nil
+}
+
+func (p *plan) bind(predicate string, args ...any) (*expr.Expr, error) {
+	named := slices.DeleteFunc(slices.Clone(p.extra), func(c feed.Column) bool { return c.Hidden })
+	return expr.BindPredicate(predicate, feed.Schema(p.def, named), &expr.Options{Args: args, Location: p.opts.Location})
+}
+
+// addTimeColumns adds the system columns and the working ones.
+func (p *plan) addTimeColumns() error {
+	system, eventTime, err := feed.TimeColumns(p.def, p.opts.EventTimeColumn, p.opts.Location)
+	if err != nil {
+		return err
+	}
+	p.extra = append(p.extra, system...)
+	event, pace := feed.AppendTime(eventColumn), feed.AppendTime(paceColumn)
+	if eventTime != nil {
+		event, p.event, p.eventTime = feed.ComputedColumn(eventColumn, eventTime), eventTime.Columns()[0], eventTime.String()
+	}
+	if name := p.opts.ReplayTimeColumn; name != "" {
+		at := slices.IndexFunc(p.extra, func(c feed.Column) bool { return strings.EqualFold(c.Name, name) && c.Type == actions.Timestamp })
+		if at >= 0 {
+			pace = p.extra[at]
+			pace.Name = paceColumn
+		} else if e, err := feed.TimestampOf(p.def, name, "replay", p.opts.Location); err == nil {
+			pace = feed.ComputedColumn(paceColumn, e)
+		} else {
+			return err
+		}
+	}
+	event.Hidden, pace.Hidden = true, true
+	p.extra = append(p.extra, event, pace)
+	return nil
+}
+
+// backfillReading returns the reading of a snapshot's rows from an event time on,
+// if that is not zero. For a sort, the event time precedes the row index.
+func (p *plan) backfillReading(since time.Time, sorted bool) (*reading, error) {
+	if since.IsZero() {
+		return p.newReading(p.filter, sorted)
+	}
+	text := p.eventTime + " >= ?"
+	if p.filter != nil {
+		for _, part := range p.filter.Conjuncts() {
+			text += " AND (" + part.String() + ")"
+		}
+	}
+	filter, err := p.bind(text, since)
+	if err != nil {
+		return nil, err
+	}
+	return p.newReading(filter, sorted)
+}
+
+func (p *plan) newReading(filter *expr.Expr, sorted bool) (r *reading, err error) {
+	opts := datafile.ReadOptions{Columns: append([]string{}, p.visible...), Filter: filter, RowIndex: true, BatchRows: p.opts.BatchRows}
+	if p.opts.ReplaySpeed > 0 {
+		opts.Columns = append(opts.Columns, paceColumn)
+	}
+	if sorted {
+		opts.Columns = append(opts.Columns, eventColumn)
+	}
+	r = &reading{filter: filter}
+	if r.Reader, err = feed.NewReader(p.store, p.def, p.extra, opts, p.opts.Location); err != nil {
+		return nil, err
+	}
+	if opts.Filter = nil; filter != nil {
+		opts.Columns = append(opts.Columns, filter.Columns()...)
+	}
+	r.unfiltered, err = feed.NewReader(p.store, p.def, p.extra, opts, p.opts.Location)
+	return r, err
+}

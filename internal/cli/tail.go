@@ -1,0 +1,240 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/stream"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+func init() { register(newTailCommand) }
+
+// tailFlags holds the flags of tail. Those that need no parsing go straight into opts.
+type tailFlags struct {
+	opts                   stream.Options
+	seek, recovery         string
+	fromVersion, toVersion int64
+	backfill               bool
+	state, into, appID     string
+}
+
+func newTailCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tail TABLE",
+		Short: "Print rows as they are committed, from any point in the past",
+		Long: `Follow a table, printing its new rows or appending them to another table.
+
+With --state the stream resumes where it stopped, and delivers each row at least
+once. With --into and --app-id it delivers each row exactly once. A saved offset
+overrides --seek-to and --from-version.
+
+--columns and --where can also name _tp_append_time, the time of a row's commit,
+and _tp_time, its event time.`,
+		GroupID: groupFollow,
+		Args:    arguments("TABLE"),
+		Example: `  deltactl tail ./clicks
+  deltactl tail s3://lake/clicks --seek-to earliest --state clicks.offset -o jsonl
+  deltactl tail s3://lake/clicks --seek-to -2h --replay-speed 10
+  deltactl tail s3://lake/clicks --seek-to earliest --where "country = 'NZ'" --into s3://lake/nz --app-id nz`,
+	}
+	var f tailFlags
+	f.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if err := f.resolve(a, cmd); err != nil {
+			return err
+		}
+		table, err := a.openTable(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if f.into != "" {
+			return f.copyInto(ctx, a, table)
+		}
+		if f.state != "" {
+			if f.opts.State, err = stream.OpenStateFile(ctx, f.state, a.storeOptions()); err != nil {
+				return err
+			}
+		}
+		return printStream(ctx, a, table, &f.opts)
+	}
+	return cmd
+}
+
+func (f *tailFlags) add(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &f.opts
+	flags.StringVar(&f.seek, "seek-to", "latest", "start at earliest, latest or a `TIME`")
+	flags.Int64Var(&f.fromVersion, "from-version", 0, "start with the commit of version `N`")
+	flags.Int64Var(&f.toVersion, "to-version", 0, "stop after version `N`")
+	flags.BoolVar(&o.Once, "once", false, "stop when caught up")
+	flags.BoolVar(&f.backfill, "backfill", true, "take old rows from the present snapshot; with false, only from commits")
+	flags.BoolVar(&o.BackfillInOrder, "backfill-in-order", false, "sort the backfill by event time")
+	flags.StringVar(&o.EventTimeColumn, "event-time-column", "", "the `COLUMN` that says when each row happened")
+	flags.Float64Var(&o.ReplaySpeed, "replay-speed", 0, "pace rows at `X` times their original speed; 0 is flat out")
+	flags.StringVar(&o.ReplayTimeColumn, "replay-time-column", "", "pace rows by this `COLUMN` (default _tp_append_time)")
+	flags.StringVar(&f.recovery, "recovery-policy", "strict", "`POLICY` for data that cannot be processed: strict stops, best_effort skips it")
+	flags.StringVar(&f.state, "state", "", "keep the offset in the file at `PATH` or URL, and resume from it")
+	flags.StringVar(&f.into, "into", "", "append the rows to `TABLE`, exactly once")
+	flags.StringVar(&f.appID, "app-id", "", "the `ID` under which --into keeps the offset")
+	flags.BoolVar(&o.Changes, "changes", false, "follow the change data feed")
+	flags.BoolVar(&o.SkipChangeCommits, "skip-change-commits", false, "pass over commits that delete or update rows")
+	flags.BoolVar(&o.IgnoreDeletes, "ignore-deletes", false, "pass over commits that only remove whole files")
+	flags.BoolVar(&o.IgnoreChanges, "ignore-changes", false, "deliver the files that deletes and updates write, repeating rows")
+	flags.BoolVar(&o.AllowSchemaChanges, "allow-schema-changes", false, "go on when columns are added, renamed, dropped or retyped")
+	flags.BoolVar(&o.SkipMissingCommits, "skip-missing-commits", false, "go on, losing rows, if log clean-up has passed the offset")
+	flags.Var((*columnList)(&o.Columns), "columns", "deliver only these columns, as `a,b`")
+	flags.StringVar(&o.Where, "where", "", "deliver only rows matching `PREDICATE`")
+	flags.Int64Var(&o.MaxFiles, "max-files", 0, "save the offset or commit after `N` files (default 1000, without --max-bytes)")
+	flags.Int64Var(&o.MaxBytes, "max-bytes", 0, "save the offset or commit after `N` bytes of files")
+	flags.DurationVar(&o.PollInterval, "poll-interval", 0, "look for commits every `DURATION` (default 20ms on disk, else 250ms)")
+}
+
+// resolve checks the flags, and completes f.opts.
+func (f *tailFlags) resolve(a *app, cmd *cobra.Command) (err error) {
+	given := cmd.Flags().Changed
+	switch {
+	case given("seek-to") && given("from-version"):
+		return usagef("--seek-to and --from-version each say where to start; give one of them")
+	case given("into") && f.into == "" || given("state") && f.state == "":
+		return usagef("--into and --state cannot be empty")
+	case (f.into == "") != (f.appID == ""):
+		return usagef("--into and --app-id go together: the id names the offset that the target keeps")
+	case f.into != "" && f.state != "":
+		return usagef("--into keeps the offset in its table, so it takes no --state")
+	case given("max-files") && f.opts.MaxFiles < 1 || given("max-bytes") && f.opts.MaxBytes < 1:
+		return usagef("--max-files and --max-bytes must be 1 or more")
+	}
+	if f.opts.Seek, err = stream.ParseSeek(f.seek, a.output.Location); err != nil {
+		return err
+	}
+	if given("from-version") {
+		f.opts.Seek = stream.AtVersion(f.fromVersion)
+	}
+	if given("to-version") {
+		f.opts.ToVersion = &f.toVersion
+	}
+	f.opts.NoBackfill, f.opts.Location = !f.backfill, a.output.Location
+	f.opts.Recovery, err = stream.ParseRecoveryPolicy(f.recovery)
+	return err
+}
+
+func (f *tailFlags) copyInto(ctx context.Context, a *app, source *deltalog.Table) error {
+	target, err := a.openTable(ctx, f.into)
+	if err != nil {
+		return err
+	}
+	result, err := stream.Into(ctx, source, target, f.appID, &f.opts)
+	summary := fmt.Sprintf("appended %s to %s in %s", render.Count(result.Rows, "row"), f.into, render.Count(result.Commits, "commit"))
+	if err != nil {
+		if result.Commits > 0 {
+			a.notef("%s; the stream resumes at %s", summary, result.Offset)
+		}
+		return err
+	}
+	return report(a, struct {
+		Rows        int64 `json:"rows"`
+		Commits     int64 `json:"commits"`
+		NextVersion int64 `json:"nextVersion"`
+	}{result.Rows, result.Commits, result.Offset.Version}, "%s", summary)
+}
+
+const (
+	// saveEvery is how often the offset is saved between boundaries.
+	saveEvery = time.Second
+	// lastSaveTime bounds the save that follows an interrupt.
+	lastSaveTime = 10 * time.Second
+)
+
+// streamPrinter prints batches, and acknowledges them only once they can be read.
+type streamPrinter struct {
+	app    *app
+	out    render.RowWriter
+	schema *arrow.Schema
+	// printed is the last batch that was written whole.
+	printed *stream.Batch
+	saved   time.Time
+	// broken is set once a write has failed, which leaves the output in doubt.
+	broken bool
+}
+
+func printStream(ctx context.Context, a *app, table *deltalog.Table, opts *stream.Options) error {
+	s, err := stream.Open(ctx, table, opts)
+	if err != nil {
+		return err
+	}
+	p := &streamPrinter{app: a, schema: s.Schema(), saved: time.Now()}
+	if p.out, err = render.NewRowWriter(a.stdout, p.schema, a.output); err != nil {
+		return err
+	}
+	for batch, failure := range s.Batches(ctx) {
+		if err = failure; err == nil {
+			err = p.print(ctx, batch)
+		}
+		if err != nil {
+			break
+		}
+	}
+	// However the stream ended, its rows so far are right, and the output is finished.
+	var endErr error
+	if !p.broken {
+		endErr = p.out.Close()
+	}
+	if p.printed != nil && (!p.broken && endErr == nil || p.flushes()) {
+		saving, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTime)
+		defer cancel()
+		if saveErr := p.printed.Ack(saving); saveErr != nil {
+			a.logger().Warn("the last offset was not saved, so some rows will come again", "error", saveErr)
+			endErr = saveErr
+		}
+	}
+	if err == nil {
+		return endErr
+	}
+	return err
+}
+
+// flushes reports whether rows can be read before the output ends.
+func (p *streamPrinter) flushes() bool { return p.app.output.Format != render.FormatParquet }
+
+func (p *streamPrinter) print(ctx context.Context, batch *stream.Batch) error {
+	if batch.NumRows() > 0 {
+		err := p.write(batch)
+		if p.broken = err != nil && !errors.Is(err, stream.ErrSchemaChanged); err != nil {
+			return err
+		}
+	}
+	p.printed = batch
+	if !p.flushes() || !batch.Boundary && time.Since(p.saved) < saveEvery {
+		return nil
+	}
+	p.saved = time.Now()
+	return batch.Ack(ctx)
+}
+
+func (p *streamPrinter) write(batch *stream.Batch) (err error) {
+	if batch.Schema() != p.schema && !batch.Schema().Equal(p.schema) {
+		if format := p.app.output.Format; format != render.FormatJSONL && format != render.FormatTable {
+			return errs.WithHint(errs.New(stream.ErrSchemaChanged, "the schema has changed by version %d, and %s output has only one", batch.Version, format),
+				"run the stream again from there, into another file")
+		}
+		if err := p.out.Close(); err != nil {
+			return err
+		}
+		p.schema = batch.Schema()
+		if p.out, err = render.NewRowWriter(p.app.stdout, p.schema, p.app.output); err != nil {
+			return err
+		}
+	}
+	if err := p.out.Write(batch.RecordBatch); err != nil || !p.flushes() {
+		return err
+	}
+	return p.out.Flush()
+}
