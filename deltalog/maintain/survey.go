@@ -311,7 +311,10 @@ func (s *survey) hasIceberg() bool {
 
 func (s *survey) isPartitionFolder(name string) bool {
 	column, _, found := strings.Cut(name, "=")
-	return found && s.layout != nil && slices.ContainsFunc(s.layout.Partition, func(f actions.Field) bool {
+	if s.layout == nil {
+		return found
+	}
+	return found && slices.ContainsFunc(s.layout.Partition, func(f actions.Field) bool {
 		return column == f.Name || column == s.layout.PhysicalName(f)
 	})
 }

@@ -48,3 +48,6 @@ func (s *KeySet) Len() int {
 	s.settle()
 	return len(s.hashes)
 }
+
+// AddAll puts another set's keys in the set.
+func (s *KeySet) AddAll(other *KeySet) { s.hashes = append(s.hashes, other.hashes...) }

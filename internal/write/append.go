@@ -98,7 +98,7 @@ func (t *Txn) targetSize() int64 {
 		return t.opts.TargetFileSize
 	}
 	value, _ := t.Def().Property(tabledef.PropTargetFileSize)
-	size, _ := parseSize(value)
+	size, _ := ParseSize(value)
 	return size
 }
 

@@ -57,7 +57,7 @@ func knownProperties() []property {
 		}
 		return v, err
 	}, tabledef.PropDeletedFileRetention, tabledef.PropLogRetention, tabledef.PropSetTransactionRetention, "delta.checkpointRetentionDuration")
-	add(func(v string) (string, error) { _, err := parseSize(v); return v, err }, tabledef.PropTargetFileSize)
+	add(func(v string) (string, error) { _, err := ParseSize(v); return v, err }, tabledef.PropTargetFileSize)
 	add(func(v string) (string, error) { return v, nil }, tabledef.PropStatsColumns)
 	add(nil, tabledef.PropMaxColumnID, tabledef.PropICTEnablementVersion, tabledef.PropICTEnablementTimestamp,
 		tabledef.PropRowIDColumn, tabledef.PropRowCommitVersionColumn, tabledef.PropCheckpointProtection)
@@ -94,8 +94,8 @@ func between(low, high int64) func(string) (string, error) {
 	}
 }
 
-// parseSize reads bytes, with an optional binary unit as in "64mb".
-func parseSize(text string) (int64, error) {
+// ParseSize reads bytes, with an optional binary unit as in "64mb".
+func ParseSize(text string) (int64, error) {
 	digits, shift := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "b"), 0
 	if digits != "" {
 		if unit := strings.IndexByte("kmgt", digits[len(digits)-1]); unit >= 0 {

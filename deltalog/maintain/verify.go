@@ -1,0 +1,237 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/replay"
+)
+
+// VerifyOptions configures [Verify].
+type VerifyOptions struct {
+	// Data decodes every data file, and compares its rows with the log's count.
+	Data bool
+
+	_ struct{}
+}
+
+// Problem is one piece of damage.
+type Problem struct {
+	// Kind is "log", "checkpoint", "checksum", "file", "snapshot" or "journal".
+	Kind string
+	// Path is the damaged file's, or empty.
+	Path string
+	// Version is the one that it was found in, or -1.
+	Version int64
+	// Snapshot names the named snapshot that it breaks, or is empty.
+	Snapshot string
+	// Message is for people. Its wording may change.
+	Message string
+
+	_ struct{}
+}
+
+// Report is what [Verify] found.
+type Report struct {
+	Problems []Problem
+	// Version is the one whose files were checked, or -1 if it could not be opened.
+	Version int64
+	// NewestWhole is the newest version that the log can rebuild and whose files
+	// pass the checks, or -1. Without problems it is not sought, and is Version.
+	NewestWhole int64
+	// These count what was checked.
+	Commits, Checkpoints, Files, Snapshots int64
+
+	_ struct{}
+}
+
+// Verify reads every commit, checkpoint and checksum in the log, and checks that
+// the files of one version, of each named snapshot and of each pin exist at their
+// logged size. It changes nothing. Damage is listed in the report; an error means
+// that the check itself could not be made.
+func Verify(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *VerifyOptions) (*Report, error) {
+	v := &verifier{location: locate(table), data: orZero(opts).Data, report: Report{Version: -1, NewestWhole: -1}}
+	snap, openErr := table.Snapshot(ctx, at, nil)
+	j, err := journal.ReadWhole(ctx, v.store)
+	if err := v.note(Problem{Kind: "journal", Version: -1}, err); err != nil {
+		return nil, err
+	}
+	// Snapshots outlive their table.
+	dropped := errors.Is(openErr, errs.ErrNotFound) && at == deltalog.Latest() && len(j.Records) > 0
+	if openErr != nil && !dropped && !isDamage(openErr) {
+		return nil, openErr
+	}
+	groups, err := listGroups(ctx, v.store)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.checkLog(ctx, groups); err != nil {
+		return nil, err
+	}
+	var state *replay.State
+	if openErr == nil {
+		state = bridge.State(snap)
+		v.report.Version = state.Version
+		err = v.checkVersion(ctx, state)
+	} else if !dropped {
+		err = v.note(Problem{Kind: "log", Version: -1}, openErr)
+	}
+	if err == nil {
+		err = v.checkRecords(ctx, j)
+	}
+	if v.report.NewestWhole = v.report.Version; err == nil && len(v.report.Problems) > 0 {
+		v.report.NewestWhole, err = v.newestWhole(ctx, groups)
+	}
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(v.report.Problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Snapshot, b.Snapshot), cmp.Compare(a.Version, b.Version), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Message, b.Message))
+	})
+	return &v.report, nil
+}
+
+type verifier struct {
+	location
+	data bool
+	// listed holds the key and size of each file, once the table has been listed.
+	listed *journal.KeySet
+	// sound holds the logical files that have passed.
+	sound journal.KeySet
+
+	mu     sync.Mutex
+	report Report
+	said   map[string]bool
+}
+
+// note records err if it is damage, and otherwise returns it.
+func (v *verifier) note(p Problem, err error) error {
+	if !isDamage(err) {
+		return err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.said == nil {
+		v.said = map[string]bool{}
+	}
+	if p.Message = err.Error(); !v.said[p.Snapshot+p.Message] {
+		v.said[p.Snapshot+p.Message] = true
+		v.report.Problems = append(v.report.Problems, p)
+	}
+	return nil
+}
+
+func corrupt(format string, args ...any) error { return errs.New(errs.ErrCorrupt, format, args...) }
+
+func (v *verifier) checkVersion(ctx context.Context, state *replay.State) (err error) {
+	var faults []fault
+	v.report.Files, faults, err = v.checkFiles(ctx, state)
+	for _, f := range faults {
+		_ = v.note(Problem{Kind: "file", Path: f.path, Version: state.Version}, f.err) // always damage
+	}
+	if err == nil {
+		err = v.compareWithCommits(ctx, state)
+	}
+	return v.note(Problem{Kind: "log", Version: state.Version}, err)
+}
+
+func (v *verifier) checkRecords(ctx context.Context, j *journal.Journal) error {
+	for _, r := range j.Live(v.Clock()) {
+		problem := Problem{Kind: "snapshot", Version: r.Version, Snapshot: r.Name}
+		var faults []fault
+		var err error
+		if r.Name != "" {
+			v.report.Snapshots++
+			faults, err = v.checkSnapshot(ctx, r)
+		} else {
+			faults, err = v.checkPin(ctx, r)
+		}
+		if len(faults) > 0 || isDamage(err) {
+			// Its files are fair game once it has been dropped.
+			if refreshErr := j.Refresh(ctx); refreshErr == nil && j.Records[r.ID].ID == "" {
+				continue
+			}
+		}
+		if err := v.note(problem, err); err != nil {
+			return err
+		}
+		for _, f := range faults {
+			problem.Path = f.path
+			_ = v.note(problem, f.err) // always damage
+		}
+	}
+	return nil
+}
+
+func (v *verifier) checkSnapshot(ctx context.Context, r journal.Record) ([]fault, error) {
+	state, err := r.Open(ctx, v.store)
+	if err != nil {
+		return nil, err
+	}
+	files, faults, err := v.checkFiles(ctx, state)
+	if err == nil && files != r.NumFiles {
+		err = corrupt("%s lists %d files, not %d", r.Manifest, files, r.NumFiles)
+	}
+	return faults, err
+}
+
+func (v *verifier) checkPin(ctx context.Context, r journal.Record) ([]fault, error) {
+	err := journal.CheckExist(ctx, v.store, r.Needs(ctx, v.store), nil)
+	if missing, ok := errors.AsType[*journal.MissingError](err); ok {
+		return []fault{{path: missing.Key, err: corrupt("%s is missing, though pinned for %s", missing.Key, cmp.Or(r.Holder, r.Description))}}, nil
+	}
+	return nil, err
+}
+
+// newestWhole walks back from the end of the log. A version is worth trying only
+// if it lacks every damaged file of the one tried before.
+func (v *verifier) newestWhole(ctx context.Context, groups []logfile.Group) (int64, error) {
+	var builder logfile.Builder
+	rebuilds := make([]bool, len(groups))
+	for i, g := range groups {
+		builder.Add(g)
+		rebuilds[i] = builder.Has(g.Version)
+	}
+	damaged := map[actions.FileKey]bool{}
+	for i, g := range slices.Backward(groups) {
+		if !rebuilds[i] {
+			clear(damaged)
+			continue
+		}
+		if len(damaged) == 0 {
+			state, err := replay.Load(ctx, v.store, g.Version)
+			var faults []fault
+			if err == nil {
+				_, faults, err = v.checkFiles(ctx, state)
+			}
+			if err == nil && len(faults) == 0 {
+				return g.Version, nil
+			}
+			if err != nil && errs.Kind(err) == nil && !isDamage(err) {
+				return -1, err
+			}
+			for _, f := range faults {
+				damaged[f.key] = true
+			}
+		}
+		for entry, err := range commitActions(ctx, v.store, 1, func(int) int64 { return g.Version }) {
+			if isDamage(err) {
+				clear(damaged)
+			} else if err != nil {
+				return -1, err
+			} else if add, ok := entry.action.(*actions.Add); ok {
+				delete(damaged, add.Key())
+			}
+		}
+	}
+	return -1, nil
+}

@@ -1,0 +1,117 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/dv"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// listFrom is the number of files after which listing a remote table is likely
+// to take fewer requests than asking after each.
+const listFrom = 1000
+
+// fault is a damaged logical file.
+type fault struct {
+	key  actions.FileKey
+	path string
+	err  error
+}
+
+// checkFiles returns how many files a version has, and the damaged ones.
+func (v *verifier) checkFiles(ctx context.Context, state *replay.State) (files int64, faults []fault, err error) {
+	var reader *datafile.Reader
+	group, groupCtx := errgroup.WithContext(ctx)
+	if group.SetLimit(v.store.Concurrency()); v.data {
+		group.SetLimit(min(v.store.Concurrency(), 8))
+		if reader, err = datafile.NewReader(v.store, state.Def, datafile.ReadOptions{MemoryBudget: 32 << 20, Recycle: true}); err != nil {
+			return 0, nil, err
+		}
+	}
+	var mu sync.Mutex
+	var passed journal.KeySet // a KeySet is slow to add to and ask in turn
+	for add, err := range state.Files(groupCtx, replay.FileOptions{Brief: true, Stats: v.data}) {
+		if files++; err == nil && files == listFrom && v.listed == nil && !v.store.IsLocal() {
+			err = v.list(groupCtx)
+		}
+		if err != nil {
+			group.Go(func() error { return err })
+			break
+		}
+		v.Progress("checking files", files, 0)
+		name := add.Path + " " + add.DeletionVector.ID() + " " + itoa(add.Size)
+		if v.sound.Has(name) {
+			continue
+		}
+		in, key, err := v.store.Resolve(groupCtx, add.Path)
+		listed := err == nil && in == v.store && v.listed != nil && v.listed.Has(key+" "+itoa(add.Size))
+		group.Go(func() error {
+			if err == nil && !listed {
+				err = checkSize(groupCtx, in, key, add.Size)
+			}
+			if err == nil {
+				err = v.checkContent(groupCtx, reader, add)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil {
+				passed.Add(name)
+			} else if isDamage(err) {
+				faults, err = append(faults, fault{add.Key(), actions.DecodePath(add.Path), err}), nil
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	v.sound.AddAll(&passed)
+	return files, faults, err
+}
+
+func (v *verifier) list(ctx context.Context) error {
+	v.listed = &journal.KeySet{}
+	return walk(ctx, v.store, func(o logstore.Object) { v.listed.Add(o.Key + " " + itoa(o.Size)) })
+}
+
+func checkSize(ctx context.Context, store *logstore.Store, key string, size int64) error {
+	o, err := store.Stat(ctx, key)
+	switch {
+	case errors.Is(err, logstore.ErrNotExist):
+		return corrupt("%s is missing", key)
+	case err == nil && o.Size != size:
+		return corrupt("%s has %d bytes, but the log says %d", key, o.Size, size)
+	}
+	return err
+}
+
+// checkContent reads a file's deletion vector, and with a reader its rows.
+func (v *verifier) checkContent(ctx context.Context, reader *datafile.Reader, add *actions.Add) error {
+	if reader == nil {
+		if add.DeletionVector == nil {
+			return nil
+		}
+		_, err := dv.Read(ctx, v.store, add.DeletionVector)
+		return err
+	}
+	var rows int64
+	for batch, err := range reader.Read(ctx, datafile.SourceOf(add)) {
+		if _, missing := errors.AsType[*datafile.MissingError](err); missing || errors.Is(err, errs.ErrInvalidData) {
+			return corrupt("%v", err)
+		} else if err != nil {
+			return err
+		}
+		rows += batch.NumRows()
+	}
+	if logged, ok := add.LiveRecords(); ok && logged != rows {
+		return corrupt("%s has %d rows, but the log says %d", actions.DecodePath(add.Path), rows, logged)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"sync/atomic"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// checkLog reads each file of the log by itself.
+func (v *verifier) checkLog(ctx context.Context, groups []logfile.Group) error {
+	previous := int64(-1)
+	var checkpoints []logfile.Group
+	for _, g := range groups {
+		if g.Checkpoint() != nil {
+			checkpoints = append(checkpoints, g)
+		}
+		if !g.Commit().Exists() {
+			continue
+		}
+		for missing := previous + 1; previous >= 0 && missing < g.Version; missing++ {
+			// A listing can miss a commit that is made while it runs.
+			_, err := v.store.Stat(ctx, logfile.CommitKey(missing))
+			if errors.Is(err, logstore.ErrNotExist) {
+				_ = v.note(Problem{Kind: "log", Path: logfile.CommitKey(missing), Version: missing},
+					corrupt("the log has no commit between versions %d and %d", missing-1, g.Version))
+				break
+			} else if err != nil {
+				return err
+			}
+		}
+		previous = g.Version
+		v.report.Commits++
+	}
+	var done atomic.Int64
+	if err := fanout.Each(ctx, len(groups), v.store.Concurrency(), func(ctx context.Context, i int) error {
+		v.Progress("reading commits", done.Add(1), int64(len(groups)))
+		return v.checkGroup(ctx, groups[i])
+	}); err != nil {
+		return err
+	}
+	v.report.Checkpoints = int64(len(checkpoints))
+	return fanout.Each(ctx, len(checkpoints), 2, func(ctx context.Context, i int) error {
+		v.Progress("reading checkpoints", int64(i), int64(len(checkpoints)))
+		return v.checkCheckpoint(ctx, checkpoints[i].Checkpoint())
+	})
+}
+
+// noteLogFile passes over a file that a clean-up has deleted since it was listed.
+func (v *verifier) noteLogFile(ctx context.Context, kind string, f logfile.File, err error) error {
+	if errors.Is(err, logstore.ErrNotExist) {
+		if _, statErr := v.store.Stat(ctx, f.Key); errors.Is(statErr, logstore.ErrNotExist) {
+			return nil
+		}
+	}
+	return v.note(Problem{Kind: kind, Path: f.Key, Version: f.Version}, err)
+}
+
+func (v *verifier) checkGroup(ctx context.Context, g logfile.Group) error {
+	for _, f := range g.Files {
+		var err error
+		switch {
+		case f.Kind == logfile.Commit:
+			err = v.noteLogFile(ctx, "log", f, v.checkCommit(ctx, f))
+		case f.Kind == logfile.Checksum:
+			_, err = v.readChecksum(ctx, f.Version)
+			err = v.noteLogFile(ctx, "checksum", f, err)
+		case f.Kind == logfile.CheckpointFile && g.Checkpoint() == nil:
+			err = v.note(Problem{Kind: "checkpoint", Path: f.Key, Version: f.Version}, corrupt("the checkpoint of version %d is empty or lacks parts", f.Version))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *verifier) checkCommit(ctx context.Context, f logfile.File) error {
+	if f.Size == 0 {
+		return corrupt("%s is empty", f.Key)
+	}
+	for _, err := range commitActions(ctx, v.store, 1, func(int) int64 { return f.Version }) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *verifier) readChecksum(ctx context.Context, version int64) (*actions.Checksum, error) {
+	data, err := v.store.Read(ctx, logfile.ChecksumKey(version))
+	if err != nil {
+		return nil, err
+	}
+	sum, err := actions.ParseChecksum(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", logfile.ChecksumKey(version), err)
+	}
+	return sum, nil
+}
+
+func (v *verifier) checkCheckpoint(ctx context.Context, c *logfile.Checkpoint) error {
+	var files, bytes int64
+	_, err := readCheckpoint(ctx, v.store, c.Files, func(add *actions.Add) { files, bytes = files+1, bytes+add.Size })
+	if err == nil {
+		// The checksum's own faults have been noted.
+		if sum, _ := v.readChecksum(ctx, c.Version); sum != nil && (sum.NumFiles != files || sum.TableSizeBytes != bytes) {
+			err = corrupt("%s lists %d files of %d bytes, but the version's checksum records %d of %d", c.Files[0].Key, files, bytes, sum.NumFiles, sum.TableSizeBytes)
+		}
+	}
+	return v.noteLogFile(ctx, "checkpoint", c.Files[0], err)
+}
+
+// compareWithCommits rebuilds a version without its checkpoint, if the log can.
+func (v *verifier) compareWithCommits(ctx context.Context, state *replay.State) error {
+	if state.Segment.Checkpoint == nil || !state.Segment.Head.Exists() {
+		return nil
+	}
+	segment, err := state.Segment.WithoutCheckpoint(ctx, v.store)
+	if errs.Kind(err) != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	other, err := replay.Open(ctx, v.store, segment)
+	if err != nil {
+		return err
+	}
+	var digests [2]uint64
+	seed := maphash.MakeSeed()
+	for i, s := range []*replay.State{state, other} {
+		for add, err := range s.Files(ctx, replay.FileOptions{Brief: true}) {
+			if err != nil {
+				return err
+			}
+			digests[i] += maphash.Comparable(seed, add.Key())
+		}
+	}
+	if digests[0] == digests[1] {
+		return nil
+	}
+	f := state.Segment.Checkpoint.Files[0]
+	return v.note(Problem{Kind: "checkpoint", Path: f.Key, Version: f.Version}, corrupt("%s does not list the files that the commits before it add up to", f.Key))
+}

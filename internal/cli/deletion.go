@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog/maintain"
+	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/internal/timearg"
+)
+
+// deletionFlags are shared by the commands that delete files.
+type deletionFlags struct{ yes, dryRun bool }
+
+func addDeletionFlags(cmd *cobra.Command) *deletionFlags {
+	f := &deletionFlags{}
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "list the files that would be deleted, and change nothing")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	return f
+}
+
+// addRetainFlags adds --retain and --force, and returns the former's parser,
+// which gives nil if it was not given.
+func addRetainFlags(cmd *cobra.Command, force *bool) func() (*time.Duration, error) {
+	text := cmd.Flags().String("retain", "", "keep the versions of the last `DURATION`, such as 36h or 7d (default: the table's)")
+	cmd.Flags().BoolVar(force, "force", false, "allow less than the table keeps")
+	return func() (*time.Duration, error) {
+		if !cmd.Flags().Changed("retain") {
+			return nil, nil
+		}
+		d, err := timearg.Duration(*text)
+		return &d, err
+	}
+}
+
+// deletionRecord is the outcome of a command that deletes files. In a dry run
+// it counts what would be deleted, and lists it.
+type deletionRecord struct {
+	DeletedFiles int64    `json:"deletedFiles"`
+	DeletedBytes int64    `json:"deletedBytes"`
+	DryRun       bool     `json:"dryRun"`
+	Paths        []string `json:"paths,omitzero"`
+}
+
+// listPaths prints a plan's files for people, and returns them for other formats.
+func listPaths(a *app, paths iter.Seq2[string, int64]) (list []string, err error) {
+	list = []string{}
+	for path := range paths {
+		if !a.forPeople() {
+			list = append(list, path)
+		} else if _, err := fmt.Fprintln(a.stdout, render.Escape(path)); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func reportDeletionPlan(a *app, files, bytes int64, paths iter.Seq2[string, int64]) error {
+	list, err := listPaths(a, paths)
+	if err != nil {
+		return err
+	}
+	return report(a, deletionRecord{DeletedFiles: files, DeletedBytes: bytes, DryRun: true, Paths: list}, "would delete %s", filesOfSize(files, bytes))
+}
+
+func reportDeletion(a *app, deleted *maintain.Deleted, err error) error {
+	if err != nil {
+		return stoppedAfter(a, deleted, err)
+	}
+	return report(a, deletionRecord{DeletedFiles: deleted.Files, DeletedBytes: deleted.Bytes}, "deleted %s", filesOfSize(deleted.Files, deleted.Bytes))
+}
+
+// stoppedAfter says what a command that failed had deleted.
+func stoppedAfter(a *app, deleted *maintain.Deleted, err error) error {
+	if deleted.Files > 0 {
+		a.notef("stopped after deleting %s; run the command again to finish", filesOfSize(deleted.Files, deleted.Bytes))
+	}
+	return err
+}
+
+func filesOfSize(files, bytes int64) string {
+	return fmt.Sprintf("%s (%s)", render.Count(files, "file"), render.Bytes(bytes))
+}
+
+func formatRetention(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d > 0 && d%day == 0 {
+		return render.Count(int64(d/day), "day")
+	}
+	return d.String()
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
+)
+
+func init() { register(newDropCommand) }
+
+type dropRecord struct {
+	DeletedFiles int64    `json:"deletedFiles"`
+	DeletedBytes int64    `json:"deletedBytes"`
+	SparedFiles  int64    `json:"sparedFiles"`
+	SparedBytes  int64    `json:"sparedBytes"`
+	Snapshots    []string `json:"snapshots"`
+	Clones       []string `json:"clones"`
+	DryRun       bool     `json:"dryRun"`
+	Paths        []string `json:"paths,omitzero"`
+}
+
+func newDropRecord(files, bytes int64, s maintain.Spared) dropRecord {
+	return dropRecord{
+		DeletedFiles: files, DeletedBytes: bytes, SparedFiles: s.SparedFiles, SparedBytes: s.SparedBytes,
+		Snapshots: append([]string{}, s.Snapshots...), Clones: append([]string{}, s.Clones...),
+	}
+}
+
+func (r dropRecord) summary() string {
+	text := filesOfSize(r.DeletedFiles, r.DeletedBytes)
+	var holders []string
+	for _, name := range r.Snapshots {
+		holders = append(holders, "snapshot "+name)
+	}
+	for _, url := range r.Clones {
+		holders = append(holders, "the shallow clone "+url)
+	}
+	if most := 5; len(holders) > most {
+		holders = append(holders[:most], fmt.Sprintf("and %d more", len(holders)-most))
+	}
+	if len(holders) > 0 {
+		text += fmt.Sprintf(", sparing %s for %s", filesOfSize(r.SparedFiles, r.SparedBytes), strings.Join(holders, ", "))
+	}
+	return text
+}
+
+func newDropCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "drop TABLE",
+		Short:   "Delete a table, sparing what its snapshots need",
+		GroupID: groupKeep,
+		Args:    arguments("TABLE"),
+		Long: `Delete a table's log and every file in its folder, except hidden files, nested
+tables, and what its named snapshots and shallow clones need. Those stay readable;
+once they have ended, vacuum the location to delete their files.
+
+No engine can read a table whose drop was interrupted. Run drop again to finish.`,
+		Example: `  deltactl drop s3://lake/orders-test --dry-run
+  deltactl drop ./orders --yes`,
+	}
+	flags := addDeletionFlags(cmd)
+	cmd.RunE = onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) error {
+		plan, err := maintain.PlanDrop(ctx, table, nil)
+		if err != nil {
+			return err
+		}
+		record := newDropRecord(plan.Files, plan.Bytes, plan.Spared)
+		if record.DryRun = flags.dryRun; record.DryRun {
+			if record.Paths, err = listPaths(a, plan.Paths()); err != nil {
+				return err
+			}
+			return report(a, record, "would delete %s", record.summary())
+		}
+		if err := a.confirm(ctx, flags.yes, "Drop %s and delete %s?", table.URL(), record.summary()); err != nil {
+			return err
+		}
+		result, err := plan.Execute(ctx)
+		if err != nil {
+			return stoppedAfter(a, &result.Deleted, err)
+		}
+		record = newDropRecord(result.Files, result.Bytes, result.Spared)
+		return report(a, record, "dropped the table: deleted %s", record.summary())
+	})
+	return cmd
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+func init() { register(newRestoreCommand) }
+
+type restoreRecord struct {
+	// Version is the latest, unless Committed. It is null if there is no table.
+	Version       *int64 `json:"version"`
+	SourceVersion int64  `json:"sourceVersion"`
+	Committed     bool   `json:"committed"`
+	DryRun        bool   `json:"dryRun"`
+	RowsBefore    *int64 `json:"rowsBefore"`
+	RowsAfter     *int64 `json:"rowsAfter"`
+	AddedFiles    int64  `json:"addedFiles"`
+	AddedBytes    int64  `json:"addedBytes"`
+	RemovedFiles  int64  `json:"removedFiles"`
+	RemovedBytes  int64  `json:"removedBytes"`
+	// DefinitionChanges describes changes to columns, partitioning and properties.
+	DefinitionChanges []string `json:"definitionChanges"`
+}
+
+// unlessNegative turns the library's -1 into null.
+func unlessNegative(n int64) *int64 {
+	if n < 0 {
+		return nil
+	}
+	return &n
+}
+
+func newRestoreCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "restore TABLE (--version N | --as-of TIME | --snapshot NAME)",
+		Short:   "Make a table what it was, by a new commit",
+		GroupID: groupChange,
+		Args:    arguments("TABLE"),
+		Long: `Bring back the rows, schema and properties of an earlier version, as one new
+commit. History stays, so another restore undoes it. A named snapshot also
+brings back a dropped table.`,
+		Example: `  deltactl restore s3://lake/orders --as-of "2 hours ago" --dry-run
+  deltactl restore ./orders --version 41`,
+	}
+	at := addNamedAtFlags(cmd, "bring back", "version", "as-of", "snapshot")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print what would change, and change nothing")
+	cmd.RunE = onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) error {
+		if len(at.given()) == 0 {
+			return errs.WithHint(usagef("restore needs --version, --as-of or --snapshot"), "deltactl history %s", table.URL())
+		}
+		selected, err := at.resolve(a)
+		if err != nil {
+			return err
+		}
+		plan, err := maintain.PlanRestore(ctx, table, selected, nil)
+		if err != nil {
+			return err
+		}
+		r := restoreRecord{
+			Version: unlessNegative(plan.CurrentVersion), SourceVersion: plan.SourceVersion, DryRun: *dryRun,
+			RowsBefore: unlessNegative(plan.RowsBefore), RowsAfter: unlessNegative(plan.RowsAfter),
+			AddedFiles: plan.AddedFiles, AddedBytes: plan.AddedBytes, RemovedFiles: plan.RemovedFiles, RemovedBytes: plan.RemovedBytes,
+		}
+		if r.DefinitionChanges, err = definitionChanges(plan.Before, plan.After); err != nil {
+			return err
+		}
+		switch {
+		case plan.Unchanged:
+			return report(a, r, "the table is already as it was at version %d: it stays at version %d", r.SourceVersion, *r.Version)
+		case *dryRun:
+			return r.print(a, plan.Change, "would restore version %d as version %d", r.SourceVersion, plan.CurrentVersion+1)
+		}
+		result, err := plan.Execute(ctx)
+		if err != nil {
+			return err
+		}
+		r.Version, r.Committed = &result.Version, true
+		return r.print(a, plan.Change, "restored version %d as version %d", r.SourceVersion, result.Version)
+	})
+	return cmd
+}
+
+func (r restoreRecord) print(a *app, c maintain.Change, format string, args ...any) error {
+	if err := report(a, r, format, args...); err != nil || !a.forPeople() {
+		return err
+	}
+	rows := func(n int64) string {
+		if n < 0 {
+			return "an unknown number"
+		}
+		return fmt.Sprint(n)
+	}
+	pairs := [][2]string{
+		{"rows", rows(c.RowsBefore) + " -> " + rows(c.RowsAfter)},
+		{"added", filesOfSize(c.AddedFiles, c.AddedBytes)},
+		{"removed", filesOfSize(c.RemovedFiles, c.RemovedBytes)},
+	}
+	for _, change := range r.DefinitionChanges {
+		what, how, _ := strings.Cut(change, " ")
+		pairs = append(pairs, [2]string{what, how})
+	}
+	return render.Pairs(a.stdout, pairs)
+}
+
+// definitionChanges compares two definitions. before may be nil.
+func definitionChanges(before, after *actions.Metadata) ([]string, error) {
+	var sides [2]map[string]string
+	for i, m := range []*actions.Metadata{before, after} {
+		if sides[i] = map[string]string{}; m == nil {
+			continue
+		}
+		schema, err := actions.ParseSchema(m.SchemaString)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range schema.Fields {
+			if sides[i]["column "+f.Name] = fmt.Sprint(f.Type); !f.Nullable {
+				sides[i]["column "+f.Name] += " not null"
+			}
+		}
+		for name, value := range m.Configuration {
+			sides[i]["property "+name] = value
+		}
+		if len(m.PartitionColumns) > 0 {
+			sides[i]["partition columns"] = strings.Join(m.PartitionColumns, ", ")
+		}
+	}
+	all := maps.Clone(sides[0])
+	maps.Copy(all, sides[1])
+	changes := []string{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		old, had := sides[0][name]
+		switch value, has := sides[1][name]; {
+		case !had:
+			changes = append(changes, fmt.Sprintf("%s: added (%s)", name, value))
+		case !has:
+			changes = append(changes, fmt.Sprintf("%s: removed (%s)", name, old))
+		case old != value:
+			changes = append(changes, fmt.Sprintf("%s: %s -> %s", name, old, value))
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+func init() { register(newVacuumCommand) }
+
+func newVacuumCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "vacuum TABLE",
+		Short:   "Delete the data files that nothing needs",
+		GroupID: groupKeep,
+		Args:    arguments("TABLE"),
+		Long: `Delete the data files that no retained version, named snapshot or shallow clone
+needs. The retention defaults to delta.deletedFileRetentionDuration, else 7 days.
+
+A file that no commit names may belong to a write in progress, so it stays for at
+least a day, whatever --retain says.`,
+		Example: `  deltactl vacuum s3://lake/orders --dry-run
+  deltactl vacuum ./orders --retain 36h --force --yes`,
+	}
+	var opts maintain.VacuumOptions
+	flags, retain := addDeletionFlags(cmd), addRetainFlags(cmd, &opts.Force)
+	cmd.RunE = onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) (err error) {
+		if opts.Retain, err = retain(); err != nil {
+			return err
+		}
+		plan, err := maintain.PlanVacuum(ctx, table, &opts)
+		if err != nil {
+			return err
+		}
+		if plan.Resumed {
+			a.notef("note: this includes what an unfinished vacuum had left to delete")
+		}
+		if len(plan.ExpiredSnapshots) > 0 {
+			a.notef("note: expired snapshots no longer keep their files: %s", strings.Join(plan.ExpiredSnapshots, ", "))
+		}
+		if plan.YoungFiles > 0 {
+			a.notef("note: sparing %s that no commit names, in case a write is in progress", render.Count(plan.YoungFiles, "recent file"))
+		}
+		if flags.dryRun {
+			return reportDeletionPlan(a, plan.Files, plan.Bytes, plan.Paths())
+		}
+		// A script needs --yes even when there is nothing to delete, so that it does not fail only later.
+		if err := a.confirm(ctx, flags.yes || plan.Files == 0 && a.stdinTTY, "Delete %s from %s, with a retention of %s?",
+			filesOfSize(plan.Files, plan.Bytes), table.URL(), formatRetention(plan.Retain)); err != nil {
+			return err
+		}
+		deleted, err := plan.Execute(ctx)
+		return reportDeletion(a, deleted, err)
+	})
+	return cmd
+}
