@@ -10,6 +10,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/timeline"
@@ -79,7 +80,7 @@ func (m *Manager) History(ctx context.Context, opts *HistoryOptions) iter.Seq2[E
 			return
 		}
 		n, workers := len(h.stamps), m.store.Concurrency()
-		for entry, err := range logfile.Ordered(ctx, workers, 8*workers, n, func(ctx context.Context, i int) (*Entry, error) {
+		for entry, err := range fanout.Map(ctx, workers, 8*workers, n, func(ctx context.Context, i int) (*Entry, error) {
 			return h.entry(ctx, h.stamps[n-1-i])
 		}) {
 			if err != nil {
@@ -139,7 +140,7 @@ func (h *history) readNewest(ctx context.Context, limit int) {
 	if limit > 0 {
 		n = min(n, limit)
 	}
-	for info, err := range logfile.Ordered(ctx, h.store.Concurrency(), n, n, func(ctx context.Context, i int) (*actions.CommitInfo, error) {
+	for info, err := range fanout.Map(ctx, h.store.Concurrency(), n, n, func(ctx context.Context, i int) (*actions.CommitInfo, error) {
 		return logfile.ReadCommitInfo(ctx, h.store, h.to-int64(i))
 	}) {
 		if err != nil {

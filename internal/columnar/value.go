@@ -124,12 +124,13 @@ func Build(mem memory.Allocator, dt arrow.DataType, n int, value func(row int) (
 		if size += len(v.Text); size > math.MaxInt32 {
 			return nil, errTooLarge()
 		}
-		appendValue(builder, v)
+		AppendValue(builder, v)
 	}
 	return builder.NewArray(), nil
 }
 
-func appendValue(builder array.Builder, v Value) {
+// AppendValue appends v to a builder of its flat canonical type.
+func AppendValue(builder array.Builder, v Value) {
 	if v.Null {
 		builder.AppendNull()
 		return

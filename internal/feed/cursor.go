@@ -10,6 +10,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
@@ -113,7 +114,7 @@ func (c *Cursor) Read(ctx context.Context, last int64) ([]Commit, error) {
 	}
 	var commits []Commit
 	workers := c.store.Concurrency()
-	for list, err := range logfile.Ordered(ctx, workers, 2*workers, len(files), func(ctx context.Context, i int) ([]actions.Action, error) {
+	for list, err := range fanout.Map(ctx, workers, 2*workers, len(files), func(ctx context.Context, i int) ([]actions.Action, error) {
 		return logfile.ReadCommit(ctx, c.store, files[i].Version)
 	}) {
 		var commit Commit

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/logstore"
@@ -107,7 +108,7 @@ func (c *Cursor) probe(ctx context.Context, last int64) ([]logfile.File, error) 
 		}
 	}
 	if workers > 1 {
-		found = logfile.Ordered(ctx, workers, workers, int(n), stat)
+		found = fanout.Map(ctx, workers, workers, int(n), stat)
 	}
 	for file, err := range found {
 		if err != nil {

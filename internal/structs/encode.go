@@ -191,7 +191,7 @@ func newFlatPut(t reflect.Type, to actions.DataType) (put, error) {
 		if !ok {
 			return fmt.Errorf("%v cannot hold %s", to, describe(v))
 		}
-		appendFlat(b, value)
+		columnar.AppendValue(b, value)
 		return nil
 	}, nil
 }
@@ -251,34 +251,5 @@ func timeReader(to actions.DataType) (actions.DataType, func(reflect.Value) (col
 			micros = columnar.Days(micros)
 		}
 		return columnar.Value{Int: micros}, -limit < t.Unix() && t.Unix() < limit
-	}
-}
-
-func appendFlat(builder array.Builder, v columnar.Value) {
-	switch b := builder.(type) {
-	case *array.BooleanBuilder:
-		b.Append(v.Int != 0)
-	case *array.Int8Builder:
-		b.Append(int8(v.Int))
-	case *array.Int16Builder:
-		b.Append(int16(v.Int))
-	case *array.Int32Builder:
-		b.Append(int32(v.Int))
-	case *array.Int64Builder:
-		b.Append(v.Int)
-	case *array.Date32Builder:
-		b.Append(arrow.Date32(v.Int))
-	case *array.TimestampBuilder:
-		b.Append(arrow.Timestamp(v.Int))
-	case *array.Float32Builder:
-		b.Append(float32(v.Float))
-	case *array.Float64Builder:
-		b.Append(v.Float)
-	case *array.Decimal128Builder:
-		b.Append(v.Decimal)
-	case *array.StringBuilder:
-		b.Append(v.Text)
-	case *array.BinaryBuilder:
-		b.AppendString(v.Text)
 	}
 }

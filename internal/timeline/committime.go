@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -62,7 +63,7 @@ func (s *search) byCommitTime(ctx context.Context, lo, hi int64, closing func(lo
 			probes++
 		}
 		var damage error
-		for o, err := range logfile.Ordered(ctx, s.store.Concurrency(), probes, probes, func(ctx context.Context, i int) (outcome, error) {
+		for o, err := range fanout.Map(ctx, s.store.Concurrency(), probes, probes, func(ctx context.Context, i int) (outcome, error) {
 			version := last
 			if i < n {
 				version = first + spread(last-first+1, i, n)

@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 )
 
@@ -74,7 +75,7 @@ func (s *search) ceiling(ctx context.Context, from, last, width int64) int64 {
 	n := int(min(ranges/2, maxSamples))
 	version := func(i int) int64 { return from + (last-from)/int64(n)*int64(i) }
 	ceiling, i := last, 0
-	for later := range logfile.Ordered(ctx, s.store.Concurrency(), n, n, func(ctx context.Context, i int) (bool, error) {
+	for later := range fanout.Map(ctx, s.store.Concurrency(), n, n, func(ctx context.Context, i int) (bool, error) {
 		o, err := s.store.Stat(ctx, logfile.CommitKey(version(i)))
 		return err == nil && o.ModTime.UnixMilli() > s.millis, nil
 	}) {

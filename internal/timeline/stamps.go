@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/logstore"
@@ -104,7 +105,7 @@ func Stamps(ctx context.Context, store *logstore.Store, latest *logfile.Segment,
 	}
 	rest := stamps[sort.Search(len(stamps), func(i int) bool { return clock.InCommit(stamps[i].Version) }):]
 	workers := store.Concurrency()
-	for _, err := range logfile.Ordered(ctx, workers, 4*workers, len(rest), func(ctx context.Context, i int) (_ struct{}, err error) {
+	for _, err := range fanout.Map(ctx, workers, 4*workers, len(rest), func(ctx context.Context, i int) (_ struct{}, err error) {
 		rest[i].Millis, err = readInCommitTime(ctx, store, rest[i].Version)
 		return struct{}{}, err
 	}) {

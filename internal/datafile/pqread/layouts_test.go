@@ -18,6 +18,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqcodec"
 	"github.com/deltactl/deltactl/internal/variant"
 )
 
@@ -210,7 +211,7 @@ func TestLZ4WithAndWithoutHadoopFrames(t *testing.T) {
 	frame := append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(plain))), uint32(len(block))), block...)
 	for copies, src := range map[int][]byte{1: block, 2: bytes.Repeat(frame, 2)} {
 		got := make([]byte, copies*len(plain))
-		if err := decompress(codecHadoopLZ4, got, src); err != nil || !bytes.Equal(got, bytes.Repeat(plain, copies)) {
+		if err := pqcodec.Decompress(pqcodec.HadoopLZ4, got, src); err != nil || !bytes.Equal(got, bytes.Repeat(plain, copies)) {
 			t.Errorf("%d copies: %v", copies, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqcodec"
 )
 
 const (
@@ -158,9 +159,9 @@ func (c *cursor) openPage(h *pageHeader) error {
 	var reps, defs []byte
 	levels := h.repSize + h.defSize
 	reps, defs, data = data[:h.repSize], data[h.repSize:levels], data[levels:]
-	if c.chunk.codec != codecNone && !h.raw && len(data) > 0 {
+	if c.chunk.codec != pqcodec.None && !h.raw && len(data) > 0 {
 		c.page = renew(c.page, h.uncompressed-levels)
-		if err := decompress(c.chunk.codec, c.page, data); err != nil {
+		if err := pqcodec.Decompress(c.chunk.codec, c.page, data); err != nil {
 			return err
 		}
 		data = c.page
@@ -230,11 +231,11 @@ func (c *cursor) readDictionary(h *pageHeader) error {
 	if c.dictionary != nil || h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return corrupt("it has an invalid dictionary page")
 	}
-	if c.chunk.codec == codecNone || len(body) == 0 {
+	if c.chunk.codec == pqcodec.None || len(body) == 0 {
 		c.dictionary = append(scratch.Allocate(len(body))[:0], body...)
 	} else {
 		c.dictionary = scratch.Allocate(h.uncompressed)
-		if err := decompress(c.chunk.codec, c.dictionary, body); err != nil {
+		if err := pqcodec.Decompress(c.chunk.codec, c.dictionary, body); err != nil {
 			return err
 		}
 	}

@@ -1,4 +1,4 @@
-package logfile
+package fanout
 
 import (
 	"context"
@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 )
 
-// Ordered yields fn(0) to fn(n-1) in order, computed by up to workers
+// Map yields fn(0) to fn(n-1) in order, computed by up to workers
 // goroutines that run at most ahead results in front of the consumer. The first
 // error, in order, ends the sequence. No goroutine outlives it.
-func Ordered[T any](ctx context.Context, workers, ahead, n int, fn func(ctx context.Context, i int) (T, error)) iter.Seq2[T, error] {
+func Map[T any](ctx context.Context, workers, ahead, n int, fn func(ctx context.Context, i int) (T, error)) iter.Seq2[T, error] {
 	type result struct {
 		value T
 		err   error

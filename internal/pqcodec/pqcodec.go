@@ -1,4 +1,5 @@
-package pqread
+// Package pqcodec decompresses Parquet pages, for data files and checkpoints alike.
+package pqcodec
 
 import (
 	"bytes"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
@@ -17,35 +19,55 @@ import (
 	"github.com/deltactl/deltactl/internal/unsnappy"
 )
 
+// The codecs, by their numbers in Parquet's footer.
 const (
-	codecNone = iota
-	codecSnappy
-	codecGzip
-	codecLZO
-	codecBrotli
-	codecHadoopLZ4
-	codecZstd
-	codecLZ4
+	None = iota
+	Snappy
+	Gzip
+	LZO
+	Brotli
+	HadoopLZ4
+	Zstd
+	LZ4
 )
 
 var errWrongSize = errors.New("its size is not the one stated")
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(maxPageSize))
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderMaxMemory(1<<30))
 })
 
 var gzipReaders sync.Pool
 
-// decompress fills dst exactly.
-func decompress(codec int, dst, src []byte) error {
+// CheckSize refuses a stated size that src itself contradicts, before the caller
+// allocates it. Only some codecs record theirs.
+func CheckSize(codec int, src []byte, size int) error {
+	n := size
+	switch codec {
+	case None:
+		n = len(src)
+	case Snappy:
+		n, _ = s2.DecodedLen(src) // 0 if it is damaged
+	}
+	if n != size {
+		return errs.New(errs.ErrCorrupt, "a page cannot be decompressed: %v", errWrongSize)
+	}
+	return nil
+}
+
+// Decompress fills dst exactly, and never allocates by what src claims.
+func Decompress(codec int, dst, src []byte) error {
 	var n int
 	var err error
 	switch codec {
-	case codecSnappy:
+	case None:
+		n = len(src)
+		copy(dst, src)
+	case Snappy:
 		n, err = len(dst), unsnappy.Decode(dst, src)
-	case codecZstd:
+	case Zstd:
 		n, err = decompressZstd(dst, src)
-	case codecGzip:
+	case Gzip:
 		r, ok := gzipReaders.Get().(*gzip.Reader)
 		if !ok {
 			r = new(gzip.Reader)
@@ -54,16 +76,16 @@ func decompress(codec int, dst, src []byte) error {
 			n, err = drain(dst, r)
 			gzipReaders.Put(r)
 		}
-	case codecBrotli:
+	case Brotli:
 		n, err = drain(dst, brotli.NewReader(bytes.NewReader(src)))
-	case codecHadoopLZ4:
+	case HadoopLZ4:
 		if decompressHadoopLZ4(dst, src) {
 			return nil
 		}
 		fallthrough // some writers gave bare blocks this name
-	case codecLZ4:
+	case LZ4:
 		n, err = lz4.UncompressBlock(src, dst)
-	case codecLZO:
+	case LZO:
 		return errs.Unsupported("LZO compression", "rewrite the file with another codec")
 	default:
 		return errs.Unsupported(fmt.Sprintf("Parquet compression codec %d", codec), "rewrite the file with another codec")
@@ -72,7 +94,7 @@ func decompress(codec int, dst, src []byte) error {
 		err = errWrongSize
 	}
 	if err != nil {
-		return corrupt("a page cannot be decompressed: %v", err)
+		return errs.New(errs.ErrCorrupt, "a page cannot be decompressed: %v", err)
 	}
 	return nil
 }
