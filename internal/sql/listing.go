@@ -29,7 +29,8 @@ func newListing(ddl string) *listing {
 	return &listing{schema: schema}
 }
 
-// add appends a row. Nil, the empty string and the zero time are null.
+// add appends a row. Nil, the empty string and the zero time are null; a
+// pointer to a string never is.
 func (l *listing) add(cells ...any) { l.rows = append(l.rows, cells) }
 
 // flush returns the rows added since the last call.
@@ -70,6 +71,8 @@ func cellValue(cell any) (columnar.Value, error) {
 		return columnar.Value{Null: true}, nil
 	case string:
 		return columnar.Value{Null: v == "", Text: v}, nil
+	case *string:
+		return columnar.Value{Text: *v}, nil
 	case int64:
 		return columnar.Value{Int: v}, nil
 	case bool:

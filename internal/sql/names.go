@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/errs"
-	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 	"github.com/deltactl/deltactl/logstore"
@@ -103,22 +101,49 @@ func (s *Session) lookup(ctx context.Context, name syntax.Name) (o object, err e
 }
 
 func (s *Session) placeOf(ctx context.Context, snapshot catalog.Entry) (place, error) {
-	if snapshot.URL != "" {
-		return s.atURI(ctx, snapshot.URL)
+	if snapshot.URL == "" {
+		return s.inWarehouse(snapshot.Table), nil
 	}
-	return s.inWarehouse(snapshot.Table), nil
+	if err := s.checkShared(snapshot.URL); err != nil {
+		return place{}, err
+	}
+	return s.atURI(ctx, snapshot.URL)
+}
+
+// checkShared refuses a local path in a definition that a bucket holds. It
+// would mean something else on each machine, and let whoever can write to the
+// bucket choose which of a reader's own files a query reads.
+func (s *Session) checkShared(path string) error {
+	scheme, _, isURL := strings.Cut(path, "://")
+	if s.warehouse.IsLocal() || isURL && !strings.EqualFold(scheme, "file") && !strings.ContainsAny(scheme, `/\.:`) && len(scheme) > 1 {
+		return nil
+	}
+	return errs.New(errs.ErrInvalidArgument, "a view or snapshot in %s cannot name the local path %s", s.warehouse.URL(), path)
+}
+
+// checkViewPath applies checkShared inside a view.
+func (x *execution) checkViewPath(path string) error {
+	if len(x.views) == 0 {
+		return nil
+	}
+	return x.checkShared(path)
 }
 
 // find returns what a name stands for, which must be something. Last of all it
 // looks among the snapshots that were made without SQL, and so have no record.
-func (s *Session) find(ctx context.Context, name syntax.Name) (object, error) {
-	o, err := s.lookup(ctx, name)
+func (x *execution) find(ctx context.Context, name syntax.Name) (object, error) {
+	if name.IsPath {
+		if err := x.checkViewPath(name.Text); err != nil {
+			return object{}, syntax.At(name.Pos, err)
+		}
+	}
+	o, err := x.lookup(ctx, name)
 	if err != nil || o.kind != "" {
 		return o, err
 	}
 	var found []tableSnapshot
 	if !name.IsPath {
-		if found, err = s.warehouseSnapshots(ctx); err != nil {
+		if found, err = x.warehouseSnapshots(ctx); err != nil {
 			return o, err
 		}
 	}
@@ -132,7 +157,7 @@ func (s *Session) find(ctx context.Context, name syntax.Name) (object, error) {
 	case o.gone != nil:
 		return o, syntax.At(name.Pos, o.gone)
 	}
-	return o, s.notFound(name)
+	return o, x.notFound(name)
 }
 
 func (s *Session) notFound(name syntax.Name) error {
@@ -146,8 +171,8 @@ func (s *Session) notFound(name syntax.Name) error {
 
 // findTable returns a Delta table. lacks completes "v is a view, which" in the
 // error for anything else.
-func (s *Session) findTable(ctx context.Context, name syntax.Name, lacks string) (object, error) {
-	o, err := s.find(ctx, name)
+func (x *execution) findTable(ctx context.Context, name syntax.Name, lacks string) (object, error) {
+	o, err := x.find(ctx, name)
 	if err == nil && o.kind != catalog.Table {
 		err = syntax.Errorf(name.Pos, "%s is a %s, which %s", name, o.kind, lacks)
 	}
@@ -175,98 +200,4 @@ func (x *execution) claim(ctx context.Context, c syntax.Creation, kind catalog.K
 		hint = "tables, views and snapshots share their names; choose another"
 	}
 	return o, false, syntax.At(c.Name.Pos, errs.WithHint(errs.New(errs.ErrConflict, "%s already exists", o), "%s", hint))
-}
-
-// A tableSnapshot is a named snapshot with the place of its table.
-type tableSnapshot struct {
-	*deltalog.NamedSnapshot
-	place
-}
-
-func (p place) snapshots(ctx context.Context) (found []tableSnapshot, err error) {
-	list, err := p.table.NamedSnapshots().List(ctx)
-	for _, snapshot := range list {
-		found = append(found, tableSnapshot{snapshot, p})
-	}
-	return found, err
-}
-
-// warehouseSnapshots lists the snapshots in the warehouse's own folders.
-func (s *Session) warehouseSnapshots(ctx context.Context) ([]tableSnapshot, error) {
-	folders, err := s.catalog.Folders(ctx)
-	if err != nil {
-		return nil, err
-	}
-	places, found := make([]place, len(folders)), make([][]tableSnapshot, len(folders))
-	for i, folder := range folders {
-		places[i] = s.inWarehouse(folder)
-	}
-	err = fanout.Each(ctx, len(places), s.warehouse.Concurrency(), func(ctx context.Context, i int) (err error) {
-		if found[i], err = places[i].snapshots(ctx); errors.Is(err, fs.ErrPermission) && s.warehouse.IsLocal() {
-			return nil // such as lost+found
-		}
-		return err
-	})
-	return slices.Concat(found...), err
-}
-
-// allSnapshots adds those that the warehouse names, of tables elsewhere.
-func (s *Session) allSnapshots(ctx context.Context) ([]tableSnapshot, error) {
-	found, err := s.warehouseSnapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	records, err := s.catalog.Records(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range records {
-		if entry.URL == "" {
-			continue
-		}
-		p, err := s.placeOf(ctx, entry)
-		if err != nil {
-			return nil, err
-		}
-		snapshot, err := p.table.NamedSnapshots().Get(ctx, entry.Name)
-		if errors.Is(err, errs.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(found, func(other tableSnapshot) bool { return other.ID == snapshot.ID }) {
-			found = append(found, tableSnapshot{snapshot, p})
-		}
-	}
-	return found, nil
-}
-
-// entries lists the tables, views and live snapshots, by name.
-func (s *Session) entries(ctx context.Context) ([]catalog.Entry, error) {
-	entries, err := s.catalog.Tables(ctx)
-	if err != nil {
-		return nil, err
-	}
-	records, err := s.catalog.Records(ctx)
-	if err != nil {
-		return nil, err
-	}
-	entries = append(entries, slices.DeleteFunc(records, func(e catalog.Entry) bool { return e.Kind != catalog.View })...)
-	snapshots, err := s.allSnapshots(ctx)
-	for _, snapshot := range snapshots {
-		entries = append(entries, catalog.Entry{Kind: catalog.Snapshot, Name: snapshot.Name})
-	}
-	slices.SortStableFunc(entries, func(a, b catalog.Entry) int {
-		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
-	})
-	return slices.Compact(entries), err
-}
-
-// Names returns the names in the warehouse, in order, for completion.
-func (s *Session) Names(ctx context.Context) (names []string, err error) {
-	entries, err := s.entries(ctx)
-	for _, entry := range entries {
-		names = append(names, entry.Name)
-	}
-	return slices.Compact(names), err
 }

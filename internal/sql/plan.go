@@ -153,6 +153,9 @@ func (x *execution) source(ctx context.Context, m mention, tokens syntax.Tokens)
 		if last.AsOf != nil {
 			return nil, noPast(last.AsOf, "a plain file")
 		}
+		if err := x.checkViewPath(path); err != nil {
+			return nil, syntax.At(first.Pos, err)
+		}
 		source, err := x.fileSource(ctx, path, format)
 		return source, syntax.At(first.Pos, err)
 	}
@@ -160,7 +163,7 @@ func (x *execution) source(ctx context.Context, m mention, tokens syntax.Tokens)
 		if !first.Is("table_changes") || last.AsOf != nil {
 			return nil, nil
 		}
-		return x.changesSource(ctx, first.Pos, tokens[2:len(tokens)-1].SplitList())
+		return x.changesSource(ctx, first.Pos, tokens[2:len(tokens)-1].SplitList(), m.Filter)
 	}
 	name, err := syntax.NameOf(m.Name, first.Pos)
 	if err != nil {

@@ -5,6 +5,7 @@ package sql
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/sql/catalog"
 	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -184,7 +186,7 @@ func TestErrorsNameTheStatementAndMarkThePlace(t *testing.T) {
 		"SELECT 1;\n\tSELECT '日本' FROM t VERSION AS OF 0 WHERE WHERE;\nSELECT 2": "statement 2, line 2, column 43: syntax error at or near \"WHERE\"\n" +
 			"   SELECT '日本' FROM t VERSION AS OF 0 WHERE WHERE;\n" + strings.Repeat(" ", 46) + "^",
 		"UPDATE t\nSET a = b + 1":    "statement 1, line 2, column 9: Referenced column \"b\" not found in FROM clause!\n  SET a = b + 1\n          ^",
-		"INSERT INTO t VALUES ('x')": "statement 1, line 1: Could not convert string 'x' to INT32 when casting from source column col0\n  INSERT INTO t VALUES ('x')",
+		"INSERT INTO t VALUES ('x')": "statement 1, line 1: Could not convert string 'x' to INT32 when casting from source column a\n  INSERT INTO t VALUES ('x')",
 	} {
 		if _, err := f.try(script); err == nil || err.Error() != want {
 			t.Errorf("%s\n got %v\nwant %s", script, err, want)
@@ -267,4 +269,42 @@ func TestASnapshotThatLosesItsNameIsNotKept(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	f.want("SHOW TABLES", "s,view t,table")
+}
+
+func TestDefinitionsInABucketCannotNameLocalPaths(t *testing.T) {
+	f, _ := hookedFixture(t, Options{})
+	dir := t.TempDir()
+	table := "delta.`" + dir + "`"
+	f.want("CREATE TABLE "+table+" AS SELECT 1 AS a; FROM "+table, "1")
+	for name, entry := range map[string]catalog.Entry{
+		"a": {Kind: catalog.View, Query: "FROM " + table},
+		"b": {Kind: catalog.View, Query: "FROM '" + dir + "/*.parquet'"},
+		"c": {Kind: catalog.View, Query: "FROM (DESC HISTORY delta.`file://" + dir + "`)"},
+		"d": {Kind: catalog.Snapshot, URL: "file://" + dir},
+	} {
+		entry.Name = name
+		if err := f.catalog.Put(t.Context(), entry, false); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, script := range []string{"FROM a", "FROM b", "FROM c", "FROM d", "CREATE VIEW e AS FROM " + table, "CREATE SNAPSHOT TABLE e CLONE " + table} {
+		if _, err := f.try(script); err == nil || !strings.Contains(err.Error(), "cannot name the local path") {
+			t.Errorf("%s: got %v", script, err)
+		}
+	}
+}
+
+// A list of plain literals takes a shorter way than one with an expression.
+func TestLongValueListsGiveTheSameRowsEitherWay(t *testing.T) {
+	f, _ := hookedFixture(t, Options{})
+	var rows []string
+	for i := range maxValueCells / 3 {
+		rows = append(rows, fmt.Sprintf("(-%d, '%s', %d.005, 0.1, DATE '2026-01-02', TIMESTAMP '2026-01-02 03:04:05+01', %v, NULL)",
+			i, strings.Repeat("it''s", i%2), i, i%3 == 0))
+	}
+	const columns = " (a INT, b STRING, c DECIMAL(9,2), d FLOAT, e DATE, f TIMESTAMP, g BOOLEAN, h ARRAY<INT>);"
+	values := strings.Join(rows, ",")
+	f.rows("CREATE TABLE plain" + columns + "INSERT INTO plain VALUES " + values)
+	f.rows("CREATE TABLE parsed" + columns + "INSERT INTO parsed VALUES " + strings.Replace(values, "-0,", "1 - 1,", 1))
+	f.want("SELECT count(*), count(b), max(c) FROM (FROM plain INTERSECT ALL FROM parsed)", "666,666,665.01")
 }

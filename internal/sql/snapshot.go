@@ -24,6 +24,13 @@ func (x *execution) createSnapshot(ctx context.Context, s *syntax.CreateSnapshot
 	if err != nil {
 		return err
 	}
+	entry := catalog.Entry{Kind: catalog.Snapshot, Name: s.Name.Text, Table: source.folder}
+	if source.folder == "" {
+		entry.URL = source.table.URL()
+		if err := x.checkShared(entry.URL); err != nil {
+			return syntax.At(source.name.Pos, err)
+		}
+	}
 	at, err := x.cloneSource(ctx, source, s.Source.AsOf)
 	if err != nil {
 		return err
@@ -47,10 +54,6 @@ func (x *execution) createSnapshot(ctx context.Context, s *syntax.CreateSnapshot
 	// From here on, stopping would leave the work half done.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	entry := catalog.Entry{Kind: catalog.Snapshot, Name: s.Name.Text, Table: source.folder}
-	if source.folder == "" {
-		entry.URL = source.table.URL()
-	}
 	if err := x.catalog.Put(ctx, entry, old.recorded); err != nil {
 		if !s.OrReplace && !errors.Is(err, errs.ErrCommitUnknown) {
 			err = errors.Join(err, source.table.NamedSnapshots().Drop(ctx, made.Name, &deltalog.DropSnapshotOptions{ID: made.ID}))

@@ -1,0 +1,127 @@
+package sql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// maxValueCells is how much of a VALUES list DuckDB parses at once. Its parser
+// needs kilobytes for each token.
+const maxValueCells = 2000
+
+// valueRows returns the rows of VALUES. A column that is DEFAULT in every row
+// is left for the table to fill.
+func (x *execution) valueRows(ctx context.Context, rows [][]syntax.Tokens, fields []actions.Field) (result, error) {
+	for _, row := range rows {
+		if len(row) != len(fields) {
+			return result{}, syntax.Errorf(row[0].At(0).Pos, "this row has %d values for %d columns", len(row), len(fields))
+		}
+	}
+	var given []actions.Field
+	cells := make([][]syntax.Tokens, len(rows))
+	for j, f := range fields {
+		lastChance := given == nil && j == len(fields)-1 // a row needs a column
+		if !lastChance && !slices.ContainsFunc(rows, func(row []syntax.Tokens) bool { return !isDefault(row[j]) }) {
+			continue
+		}
+		given = append(given, f)
+		for i, row := range rows {
+			cell, err := x.orDefault(row[j], f)
+			if err != nil {
+				return result{}, err
+			}
+			cells[i] = append(cells[i], cell)
+		}
+	}
+	if texts := literalTexts(cells, given); texts != nil {
+		relation, err := texts.relation()
+		if err != nil {
+			return result{}, err
+		}
+		return x.queryAs(ctx, x.db.Register(relation), given)
+	}
+	return result{schema: &actions.StructType{Fields: given}, batches: func(yield func(arrow.RecordBatch, error) bool) {
+		for some := range slices.Chunk(cells, max(maxValueCells/len(given), 1)) {
+			r, err := x.queryAs(ctx, valuesQuery(some, given), given)
+			if err != nil {
+				r.batches = failed(err)
+			}
+			for batch, err := range r.batches {
+				if !yield(batch, err) || err != nil {
+					return
+				}
+			}
+		}
+	}}, nil
+}
+
+// literalTexts returns the cells as columns of text, for DuckDB to cast without
+// parsing them, or nil unless every cell is a literal that casts as its text does.
+func literalTexts(rows [][]syntax.Tokens, fields []actions.Field) *listing {
+	l := &listing{schema: &actions.StructType{}}
+	for _, f := range fields {
+		l.schema.Fields = append(l.schema.Fields, actions.Field{Name: f.Name, Type: actions.String, Nullable: true})
+	}
+	for _, row := range rows {
+		texts := make([]any, len(row))
+		for j, cell := range row {
+			if len(cell) == 1 && cell[0].Is("NULL") {
+				continue
+			}
+			text, ok := literalText(cell, fields[j].Type)
+			if !ok {
+				return nil
+			}
+			texts[j] = &text
+		}
+		l.add(texts...)
+	}
+	return l
+}
+
+func literalText(cell syntax.Tokens, t actions.DataType) (string, bool) {
+	first, last := cell.At(0), cell.At(len(cell)-1)
+	switch {
+	case len(cell) > 2:
+	case last.Kind == syntax.String && last.Text[0] == '\'':
+		return last.Value(), len(cell) == 1 || first.Is("DATE") && t == actions.Date || first.Is("TIMESTAMP") && t == actions.Timestamp
+	case last.Kind == syntax.Number && (len(cell) == 1 || first.Is("-")):
+		text := last.Text
+		if len(cell) == 2 {
+			text = "-" + text
+		}
+		if isInteger(t) {
+			return text, strings.Trim(last.Text, "0123456789") == ""
+		}
+		return text, isExactNumber(t) || t == actions.Float || t == actions.Double
+	case len(cell) == 1 && last.IsAny("TRUE", "FALSE"):
+		return last.Text, t == actions.Boolean
+	}
+	return "", false
+}
+
+// valuesQuery writes rows as VALUES. DuckDB finds one type for each column,
+// which may fail or lose digits, so cells are cast first. Only integers and
+// nested values wait for the rules of assignment, which need their own type.
+func valuesQuery(rows [][]syntax.Tokens, fields []actions.Field) syntax.Tokens {
+	tuples := make([]syntax.Tokens, len(rows))
+	for i, row := range rows {
+		cells := slices.Clone(row)
+		for j, cell := range cells {
+			t := fields[j].Type
+			_, primitive := t.(actions.Primitive)
+			if quoted := len(cell) == 1 && cell[0].Kind == syntax.String; quoted || (primitive || isExactNumber(t)) && !isInteger(t) {
+				cells[j] = duck.Cast(syntax.Compose("(?)", cell), t)
+			}
+		}
+		tuples[i] = syntax.Compose("(?)", syntax.Join(cells, ","))
+	}
+	return syntax.Compose("VALUES ?", syntax.Join(tuples, ","))
+}
