@@ -71,13 +71,29 @@ func (b *binder) operate(operator string, left, right *node) *node {
 	}
 	compute := intOperator(operator)
 	zeroFails := divides(operator)
-	return call(typ, func(v []value) (value, error) {
+	result := call(typ, func(v []value) (value, error) {
 		if zeroFails && v[1].Int == 0 {
 			return null, errDivision()
 		}
 		n, ok := compute(v[0].Int, v[1].Int)
 		return value{Int: n}, checkOverflow(ok && columnar.FitsInt(typ, n), operator, typ)
 	}, left, right)
+	guarded := compute
+	if zeroFails {
+		guarded = func(a, b int64) (int64, bool) {
+			if b == 0 {
+				return 0, false
+			}
+			return compute(a, b)
+		}
+	}
+	switch typ.ID() {
+	case arrow.INT32:
+		return withLoop[int32](result, guarded)
+	case arrow.INT64:
+		return withLoop[int64](result, guarded)
+	}
+	return result
 }
 
 func intOperator(operator string) func(a, b int64) (int64, bool) {
@@ -139,13 +155,17 @@ func floatArithmetic(operator string, typ arrow.DataType, left, right *node) *no
 		invalid("%s needs integers, not %s and %s", operator, describe(left), describe(right))
 	}
 	zeroFails := divides(operator)
-	return call(typ, func(v []value) (value, error) {
+	result := call(typ, func(v []value) (value, error) {
 		if zeroFails && v[1].Float == 0 {
 			return null, errDivision()
 		}
 		// A float is narrowed as it is stored. For these operators, rounding twice is harmless.
 		return value{Float: compute(v[0].Float, v[1].Float)}, nil
 	}, left, right)
+	if typ.ID() != arrow.FLOAT64 {
+		return result
+	}
+	return withLoop[float64](result, func(a, b float64) (float64, bool) { return compute(a, b), !zeroFails || b != 0 })
 }
 
 func (b *binder) negate(n *node) *node {

@@ -129,11 +129,21 @@ func (ev *evaluator) field(n *node, active []bool) (arrow.Array, error) {
 }
 
 func (ev *evaluator) call(n *node, active []bool) (arrow.Array, error) {
-	readers := make([]func(int) value, len(n.args))
+	operands, readers := make([]arrow.Array, len(n.args)), make([]func(int) value, len(n.args))
 	for i, arg := range n.args {
+		if arg.isConstant() {
+			readers[i] = func(int) value { return arg.value }
+			continue
+		}
 		var err error
-		if readers[i], err = ev.values(arg, active); err != nil {
+		if operands[i], err = ev.array(arg, active); err != nil {
 			return nil, err
+		}
+		readers[i] = columnar.Values(operands[i])
+	}
+	if n.loop != nil && ev.rows > 0 {
+		if arr := n.loop(ev, operands, active); arr != nil {
+			return ev.own(arr, nil)
 		}
 	}
 	args := make([]value, len(readers))

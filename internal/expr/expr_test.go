@@ -165,7 +165,7 @@ func BenchmarkMatches(b *testing.B) {
 		rows[i] = int32(i % 5)
 	}
 	rec = columnar.TakeBatch(memory.DefaultAllocator, rec, rows)
-	for _, text := range []string{"l > 5", "s = 'x' OR d < 1", "i IN (1, 7, 9)", "s LIKE '%Wor%'", "m > 1", "year(ts) = 2024"} {
+	for _, text := range []string{"l > 5", "s = 'x' OR d < 1", "i IN (1, 7, 9)", "s LIKE '%Wor%'", "m > 1", "l % 7 = 0", "d * 2 > 1", "year(ts) = 2024"} {
 		e := must(expr.BindPredicate(text, schema, nil))
 		b.Run(text, func(b *testing.B) {
 			for b.Loop() {

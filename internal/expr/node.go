@@ -47,6 +47,8 @@ type node struct {
 	call   func(args []value) (value, error)
 	kernel func(mem memory.Allocator, args []arrow.Array, active []bool) (arrow.Array, error)
 
+	// loop, if set, is a faster way to the results of call.
+	loop loop
 	// seesNulls has call run on null operands, which otherwise give null.
 	seesNulls bool
 	// monotone marks a call of one operand that never reverses an order.
