@@ -3,6 +3,7 @@ package logstore
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path"
 	"runtime"
@@ -90,10 +91,6 @@ func readNames(folder string, req ListRequest) ([]string, error) {
 		return nil, err
 	}
 	defer func() { _ = dir.Close() }()
-	entries, err := dir.ReadDir(-1)
-	if err != nil && !errors.Is(localError(err), ErrNotExist) {
-		return nil, err
-	}
 	// A bound matters only in the folders on its own path.
 	inside := func(bound string) string {
 		if rest, ok := strings.CutPrefix(bound, folder); ok {
@@ -103,15 +100,23 @@ func readNames(folder string, req ListRequest) ([]string, error) {
 	}
 	prefix, after, before := inside(req.Prefix), inside(req.StartAfter), inside(req.EndBefore)
 	var names []string
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() {
-			name += "/"
+	for err == nil {
+		// In batches, so that memory follows the names wanted and not the folder.
+		var entries []os.DirEntry
+		entries, err = dir.ReadDir(1024)
+		for _, entry := range entries {
+			name := entry.Name()
+			if entry.IsDir() {
+				name += "/"
+			}
+			late := name > after || entry.IsDir() && strings.HasPrefix(after, name)
+			if late && (before == "" || name < before) && strings.HasPrefix(name, prefix) {
+				names = append(names, name)
+			}
 		}
-		late := name > after || entry.IsDir() && strings.HasPrefix(after, name)
-		if late && (before == "" || name < before) && strings.HasPrefix(name, prefix) {
-			names = append(names, name)
-		}
+	}
+	if !errors.Is(err, io.EOF) && !errors.Is(localError(err), ErrNotExist) {
+		return nil, err
 	}
 	slices.Sort(names)
 	return names, nil

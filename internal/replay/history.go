@@ -17,9 +17,11 @@ type VersionTotals struct {
 }
 
 // A window is the commits that TotalsRange holds at once. Each window costs a
-// pass over a checkpoint's paths.
+// pass over a checkpoint's paths, so a table with more files gets longer ones.
 const (
-	windowCommits = 20_000
+	windowCommits = 2000
+	windowGrowth  = 10      // at most
+	windowFiles   = 100_000 // for each step of growth
 	windowBytes   = 128 << 20
 )
 
@@ -64,7 +66,7 @@ func totalsRange(ctx context.Context, store *logstore.Store, from, to int64, win
 // walk is the progress of TotalsRange.
 type walk struct {
 	store  *logstore.Store
-	limit  int // of commits in a window
+	limit  int // of commits in a window, before growth
 	result []VersionTotals
 
 	// base is the last version in result, and sum its totals.
@@ -85,7 +87,8 @@ func (w *walk) visit(ctx context.Context, g logfile.Group, builder *logfile.Buil
 		}
 		w.summed = hasChecksum && (w.summed || len(w.window) == 0)
 		w.window, w.bytes = append(w.window, &source{file: commit}), w.bytes+commit.Size
-		if len(w.window) < w.limit && w.bytes < windowBytes {
+		growth := int(min(w.sum.files/windowFiles+1, windowGrowth))
+		if len(w.window) < w.limit*growth && w.bytes < windowBytes {
 			return nil
 		}
 		window := w.window
