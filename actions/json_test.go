@@ -87,7 +87,7 @@ func TestFileKeys(t *testing.T) {
 }
 
 func TestPathsAreDecodedOnce(t *testing.T) {
-	for path, logged := range map[string]string{"p=a%3Ab/f": "p=a%253Ab/f", "p=a b+é/f": "p=a%20b%2B%C3%A9/f", "a:b#?": "a%3Ab%23%3F"} {
+	for path, logged := range map[string]string{"p=a%3Ab/f": "p=a%253Ab/f", "p=a b+é/f": "p=a%20b+%C3%A9/f", "a:b#?": "a%3Ab%23%3F"} {
 		if EncodePath(path) != logged || DecodePath(logged) != path {
 			t.Errorf("%q is logged as %q and read as %q", path, EncodePath(path), DecodePath(logged))
 		}

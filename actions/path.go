@@ -4,6 +4,9 @@ import "strings"
 
 // EncodePath turns a file's path, relative to the table's root, into the form
 // that the log stores. Folder "p=a%3Ab" is logged as "p=a%253Ab".
+//
+// It escapes what Spark and delta-rs escape and no more, since delta-rs spells a
+// path afresh when it removes the file, and both compare paths as they are spelled.
 func EncodePath(path string) string {
 	const hex = "0123456789ABCDEF"
 	var b strings.Builder
@@ -11,7 +14,7 @@ func EncodePath(path string) string {
 	for i := range len(path) {
 		c := path[i]
 		if 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
-			strings.IndexByte("/=-_.~!$&'()*,;@", c) >= 0 {
+			strings.IndexByte("/=-_.~!$&'()*+,;@", c) >= 0 {
 			b.WriteByte(c)
 		} else {
 			b.Write([]byte{'%', hex[c>>4], hex[c&15]})
