@@ -46,7 +46,7 @@ func NewCollector(def *tabledef.Def, also [][]string) *Collector {
 		limit = 32
 	}
 	list, listed := def.Property(tabledef.PropStatsColumns)
-	named := splitColumnList(list)
+	named := SplitColumnList(list)
 
 	var leaves int64
 	var walk func(f actions.Field, logical, physical []string)
@@ -78,8 +78,8 @@ func underAny(path []string, prefixes [][]string) bool {
 	})
 }
 
-// splitColumnList parses a list such as "a, b.c, `d,e`".
-func splitColumnList(list string) [][]string {
+// SplitColumnList parses a list such as "a, b.c, `d,e`".
+func SplitColumnList(list string) [][]string {
 	var paths [][]string
 	var path []string
 	var name []byte

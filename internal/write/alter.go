@@ -48,7 +48,9 @@ func (t *Txn) alter(ctx context.Context, op description, change func(*draft) err
 	if t.edited && !t.feedsChanges() && isTrue(d.metadata.Configuration[tabledef.PropChangeDataFeed]) {
 		return errs.New(errs.ErrInvalidArgument, "the change data feed must be enabled before rows are deleted or updated")
 	}
-	if icebergCompatible(old) && isTrue(d.metadata.Configuration[tabledef.PropDeletionVectors]) && !old.Bool(tabledef.PropDeletionVectors, false) {
+	addsVectors := isTrue(d.metadata.Configuration[tabledef.PropDeletionVectors]) && !old.Bool(tabledef.PropDeletionVectors, false) ||
+		tabledef.Supports(d.protocol, tabledef.FeatureDeletionVectors) && !old.Supports(tabledef.FeatureDeletionVectors)
+	if addsVectors && icebergCompatible(old) {
 		return errs.New(errs.ErrInvalidArgument, "an Iceberg-compatible table cannot have deletion vectors")
 	}
 	if err := t.checkNewConstraints(ctx, d.metadata.Configuration); err != nil {
@@ -167,6 +169,7 @@ func (t *Txn) merge(ctx context.Context, operation string, schema *actions.Struc
 	}
 	return t.alter(ctx, description{operation, map[string]string{"columns": describeColumns(from)}}, func(d *draft) error {
 		g := merger{widen: widen, strict: strict, iceberg: icebergCompatible(t.Def())}
+		g.icebergTypes = t.Def().Supports(tabledef.FeatureIcebergCompatV1) || t.Def().Supports(tabledef.FeatureIcebergCompatV2)
 		return g.fields(d.schema, from.Clone(), func(f actions.Field) bool { return !fixed[strings.ToLower(f.Name)] })
 	})
 }

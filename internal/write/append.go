@@ -195,22 +195,32 @@ func (t *Txn) adopt(ctx context.Context, files []*actions.Add) error {
 
 // checkNotLive refuses files whose rows the table has already. An add that only
 // restates a live file, to change its statistics or tags, is let through.
+//
+// Such an add keeps the live file's row ids and the spelling of its path, by
+// which other engines match the two. Any other gets fresh ids from the commit:
+// those that it came with may belong to other rows here.
 func (t *Txn) checkNotLive(ctx context.Context, files []*actions.Add) error {
+	byPath := make(map[string]*actions.Add, len(files))
+	for _, file := range files {
+		file.BaseRowID, file.DefaultRowCommitVersion = nil, nil
+		byPath[actions.CanonicalPath(file.Path)] = file
+	}
 	if len(files) == 0 || t.log.Base() == nil {
 		return nil
 	}
-	byPath := make(map[string]*actions.Add, len(files))
-	for _, file := range files {
-		byPath[actions.CanonicalPath(file.Path)] = file
-	}
-	for live, err := range t.log.Base().Files(ctx, replay.FileOptions{Brief: true}) {
+	for live, err := range t.log.Base().Files(ctx, replay.FileOptions{Brief: !t.Def().Supports(tabledef.FeatureRowTracking)}) {
 		if err != nil {
 			return err
 		}
 		key := live.Key()
-		if file := byPath[key.Path]; file != nil && t.files.removed[key.Path] == nil && (file.DataChange || file.Key() != key) {
+		file := byPath[key.Path]
+		if file == nil {
+			continue
+		}
+		if gone := t.files.removed[key.Path]; (gone == nil || gone.Key() != key) && (file.DataChange || file.Key() != key) {
 			return errs.New(errs.ErrConflict, "the file %s is in the table already", key.Path)
 		}
+		file.Path, file.BaseRowID, file.DefaultRowCommitVersion = live.Path, live.BaseRowID, live.DefaultRowCommitVersion
 	}
 	return nil
 }

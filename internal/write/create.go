@@ -93,8 +93,12 @@ func (t *Txn) defined(operation string) error {
 	schema, m := t.Def().Schema, t.Def().Metadata
 	for j, c := range rules.columns {
 		f := schema.Fields[j]
-		if _, err := bindDefault(f); err != nil {
+		fallback, err := bindDefault(f)
+		if err != nil {
 			return err
+		}
+		if fallback != nil && f.Type == actions.Variant {
+			return errs.New(errs.ErrInvalidArgument, "the variant column %s can only default to null", f.Name)
 		}
 		if c.identity != nil && t.Def().IsPartition(f.Name) {
 			return errs.New(errs.ErrInvalidArgument, "the identity column %s cannot be a partition column", f.Name)

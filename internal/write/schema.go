@@ -14,6 +14,7 @@ import (
 	"github.com/deltactl/deltactl/internal/commit"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/stats"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
@@ -99,12 +100,50 @@ func complete(m *actions.Metadata, schema *actions.StructType, old *tabledef.Def
 		config[tabledef.PropRowIDColumn] = cmp.Or(config[tabledef.PropRowIDColumn], "_row-id-col-"+uuid.NewString())
 		config[tabledef.PropRowCommitVersionColumn] = cmp.Or(config[tabledef.PropRowCommitVersionColumn], "_row-commit-version-col-"+uuid.NewString())
 	}
+	if err := checkStatsColumns(m, schema, old); err != nil {
+		return err
+	}
 	if err := mapColumns(config, schema, old, first); err != nil {
 		return err
 	}
 	var err error
 	m.SchemaString, err = schemaText(schema)
 	return err
+}
+
+// checkStatsColumns refuses a new list of columns to keep statistics for that
+// would stop Spark from changing the table.
+func checkStatsColumns(m *actions.Metadata, schema *actions.StructType, old *tabledef.Def) error {
+	list, set := m.Configuration[tabledef.PropStatsColumns]
+	if !set || strings.TrimSpace(list) == "" || old != nil && old.Metadata.Configuration[tabledef.PropStatsColumns] == list {
+		return nil
+	}
+	paths := stats.SplitColumnList(list)
+	for i, path := range paths {
+		refuse := func(why string) error {
+			return errs.New(errs.ErrInvalidArgument, "%s cannot name %q: %s", tabledef.PropStatsColumns, strings.Join(path, "."), why)
+		}
+		var at actions.DataType = schema
+		for _, name := range path {
+			s, ok := at.(*actions.StructType)
+			if !ok || s.Index(name) < 0 {
+				return refuse("there is no such column")
+			}
+			at = s.Fields[s.Index(name)].Type
+		}
+		if _, isStruct := at.(*actions.StructType); len(path) == 1 && !isStruct && (isNested(at) || at == actions.Boolean || at == actions.Binary || at == actions.Void) {
+			return refuse(fmt.Sprintf("a column of type %v has no bounds", at))
+		}
+		if slices.ContainsFunc(m.PartitionColumns, func(name string) bool { return strings.EqualFold(name, path[0]) }) {
+			return refuse("it is a partition column")
+		}
+		for _, other := range paths[:i] {
+			if n := min(len(path), len(other)); slices.EqualFunc(path[:n], other[:n], strings.EqualFold) {
+				return refuse("it overlaps an earlier name")
+			}
+		}
+	}
+	return nil
 }
 
 func mapColumns(config map[string]string, schema *actions.StructType, old *tabledef.Def, first bool) error {
@@ -164,7 +203,9 @@ type merger struct {
 	// widen allows type changes. strict makes it an error when types differ in
 	// any other way, and allows the changes that must be asked for by name.
 	widen, strict bool
-	iceberg       bool
+	// iceberg limits new columns while Iceberg compatibility is enabled, and
+	// icebergTypes limits type changes as long as the protocol lists it.
+	iceberg, icebergTypes bool
 }
 
 func (g *merger) fields(into, from *actions.StructType, mayWiden func(actions.Field) bool) error {
@@ -242,7 +283,7 @@ func (g *merger) allows(from, to actions.DataType) bool {
 	narrow, wasDecimal := from.(actions.Decimal)
 	wide, isDecimal := to.(actions.Decimal)
 	changesKind := isDecimal && !wasDecimal || to == actions.Double && from != actions.Float
-	if g.iceberg && (changesKind || from == actions.Date || wide.Scale != narrow.Scale) {
+	if g.icebergTypes && (changesKind || from == actions.Date || wide.Scale != narrow.Scale) {
 		return false
 	}
 	return g.strict || !changesKind
