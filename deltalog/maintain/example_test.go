@@ -1,0 +1,97 @@
+package maintain_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/maintain"
+)
+
+type order struct {
+	ID int64 `delta:"id"`
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+// newOrders returns a table whose versions 1, 2 and 3 each add a file of one row.
+func newOrders(ctx context.Context, uri string) *deltalog.Table {
+	table := must(deltalog.Open(ctx, uri, nil))
+	must(table.Create(ctx, must(deltalog.SchemaOf[order]()), nil))
+	for id := range int64(3) {
+		txn := must(table.Begin(ctx, nil))
+		if err := deltalog.Append(ctx, txn, []order{{id}}); err != nil {
+			log.Fatal(err)
+		}
+		must(txn.Commit(ctx))
+	}
+	return table
+}
+
+func ExamplePlanRestore() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://restore/orders")
+
+	plan := must(maintain.PlanRestore(ctx, table, deltalog.Version(1), nil))
+	fmt.Println("rows:", plan.RowsBefore, "->", plan.RowsAfter)
+	fmt.Println("new version:", must(plan.Execute(ctx)).Version)
+	// Output:
+	// rows: 3 -> 1
+	// new version: 4
+}
+
+func ExampleClone() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://clone/orders")
+
+	test := must(deltalog.Open(ctx, "mem://clone/orders-test", nil))
+	result := must(maintain.Clone(ctx, table, deltalog.Version(2), test, &maintain.CloneOptions{Shallow: true}))
+	fmt.Println(result.Files, "files, pinned for", must(table.NamedSnapshots().Pins(ctx))[0].Holder)
+	// Output: 2 files, pinned for mem://clone/orders-test
+}
+
+func ExampleVacuum() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://vacuum/orders")
+	must(table.NamedSnapshots().Create(ctx, "first", deltalog.Version(1), nil))
+	fmt.Println("compacted:", must(maintain.Optimize(ctx, table, nil)).RemovedFiles)
+
+	// The snapshot keeps one of the three old files.
+	deleted := must(maintain.Vacuum(ctx, table, &maintain.VacuumOptions{Retain: new(time.Duration(0)), Force: true}))
+	fmt.Println("deleted:", deleted.Files)
+	// Output:
+	// compacted: 3
+	// deleted: 2
+}
+
+func ExampleDrop() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://drop/orders")
+	must(table.NamedSnapshots().Create(ctx, "last", deltalog.Latest(), nil))
+
+	dropped := must(maintain.Drop(ctx, table, nil))
+	fmt.Println("spared", dropped.SparedFiles, "files for", dropped.Snapshots)
+	fmt.Println("rows brought back:", must(maintain.Restore(ctx, table, deltalog.Named("last"), nil)).RowsAfter)
+	// Output:
+	// spared 3 files for [last]
+	// rows brought back: 3
+}
+
+func ExampleVerify() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://verify/orders")
+	if err := table.Store().Put(ctx, "_delta_log/00000000000000000003.json", []byte(`{"add":`)); err != nil {
+		log.Fatal(err)
+	}
+
+	report := must(maintain.Verify(ctx, table, deltalog.Latest(), nil))
+	fmt.Println("damaged:", len(report.Problems) > 0, "newest whole version:", report.NewestWhole)
+	// Output: damaged: true newest whole version: 2
+}
