@@ -55,4 +55,3 @@ func (x *execution) insertedRows(ctx context.Context, s *syntax.Insert, schema *
 	}
 	return x.resultAs(ctx, p, fields)
 }
-

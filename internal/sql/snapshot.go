@@ -159,7 +159,7 @@ func (x *execution) snapshotsFor(ctx context.Context, name syntax.Name) ([]table
 	if o.kind != "" && o.kind != catalog.Table {
 		return nil, syntax.Errorf(name.Pos, "%s is a %s, which has no snapshots", name, o.kind)
 	}
-	found, err := o.place.snapshots(ctx)
+	found, err := o.snapshots(ctx)
 	if err == nil && found == nil && o.kind == "" {
 		err = x.notFound(name)
 	}

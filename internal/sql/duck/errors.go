@@ -31,6 +31,9 @@ func failure(query syntax.Rendered, category, message, position string) error {
 	if strings.EqualFold(category, "permission") {
 		detail = "read a file as FROM 'path', and a Delta table as FROM delta.`path`"
 	}
+	if strings.HasPrefix(message, "Type INT128 with value") {
+		detail = "a sum of integers is a BIGINT in a result; cast a larger one to DECIMAL(38,0)"
+	}
 	if detail = strings.TrimSpace(detail); detail != "" {
 		err = errs.WithHint(err, "%s", detail)
 	}
