@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/replay"
@@ -78,7 +79,7 @@ func (t *Txn) Commit(ctx context.Context) (Result, error) {
 		// PutIfAbsent settles a lost reply by comparing bytes, which the
 		// transaction id makes unique.
 		version := versionAfter(prev)
-		err = t.store.PutIfAbsent(ctx, logfile.CommitKey(version), data)
+		err = t.store.PutIfAbsent(ctx, logfile.CommitKey(version), digest.StampCommit(data))
 		if err == nil {
 			return t.finish(ctx, prev, list)
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -22,9 +23,15 @@ func ReadCommit(ctx context.Context, store *logstore.Store, version int64) ([]ac
 	if err != nil {
 		return nil, readError(version, err)
 	}
+	if err := digest.Check(data); err != nil {
+		return nil, damaged(version, err)
+	}
 	list, err := actions.Parse(data)
 	if err != nil {
 		return nil, damaged(version, err)
+	}
+	if len(list) > 0 {
+		unstamped(list[0])
 	}
 	return list, nil
 }
@@ -73,15 +80,29 @@ func ReadCommitInfo(ctx context.Context, store *logstore.Store, version int64) (
 // infoOf parses a line if it may be a commitInfo, or is plainly not an action.
 func infoOf(line []byte, version int64) (*actions.CommitInfo, error) {
 	line = bytes.TrimSpace(line)
-	if len(line) == 0 || (bytes.HasSuffix(line, []byte("}}")) && !bytes.Contains(line, []byte(`"commitInfo"`))) {
+	if len(line) == 0 || bytes.HasSuffix(line, []byte("}}")) && !bytes.Contains(line, []byte(`"commitInfo"`)) {
 		return nil, nil
+	}
+	if err := digest.CheckFirstLine(line); err != nil {
+		return nil, damaged(version, err)
 	}
 	action, err := actions.ParseLine(line)
 	if err != nil {
 		return nil, damaged(version, err)
 	}
+	return unstamped(action), nil
+}
+
+// unstamped returns the action if it is a commitInfo, without our checksum,
+// which is about one file's bytes and must not be carried into another.
+func unstamped(action actions.Action) *actions.CommitInfo {
 	info, _ := action.(*actions.CommitInfo)
-	return info, nil
+	if info != nil {
+		if delete(info.Extra, digest.Member); len(info.Extra) == 0 {
+			info.Extra = nil
+		}
+	}
+	return info
 }
 
 // readHead returns at most the first n bytes of an object.

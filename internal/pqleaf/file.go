@@ -17,6 +17,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 )
 
@@ -38,6 +39,8 @@ type File struct {
 
 	name   string
 	groups []rowGroup
+	// ours is set if the footer has our checksum, and so can vouch for page headers, which have none.
+	ours bool
 }
 
 type rowGroup struct {
@@ -50,6 +53,8 @@ type chunk struct {
 	entries    int64
 	codec      format.CompressionCodec
 	allNull    bool
+	// encodings lists those that pages may have, or is nil if any will do.
+	encodings []format.Encoding
 }
 
 // Open reads the footer of a file, whose name appears in errors. It asks for
@@ -82,7 +87,11 @@ func Open(name string, r io.ReaderAt, size, guess int64) (_ *File, err error) {
 	}
 	var meta format.FileMetaData
 	// The names in the schema keep their buffer alive, so it holds nothing else.
-	if _, err = decodeThrift(bytes.Clone(footer[int64(len(footer))-length:]), &meta); err == nil {
+	footer = bytes.Clone(footer[int64(len(footer))-length:])
+	if _, err = decodeThrift(footer, &meta); err == nil {
+		f.ours, err = digest.CheckFooter(footer, []byte(meta.CreatedBy))
+	}
+	if err == nil {
 		err = f.describe(&meta, start)
 	}
 	if err != nil {
@@ -126,6 +135,9 @@ func (f *File) describe(meta *format.FileMetaData, dataEnd int64) error {
 			chunks[j] = chunk{
 				start: start, end: start + m.TotalCompressedSize, entries: m.NumValues, codec: m.Codec,
 				allNull: m.Statistics.NullCount == m.NumValues,
+			}
+			if f.ours {
+				chunks[j].encodings = m.Encoding
 			}
 		}
 		f.groups = append(f.groups, rowGroup{rows: int(g.NumRows), chunks: chunks})

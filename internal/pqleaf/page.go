@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -197,6 +198,9 @@ func (c *Column) decodePage(p *page, body []byte, entries int) (err error) {
 }
 
 func (c *Column) decodeValues(encoding format.Encoding, body []byte, n int) (err error) {
+	if c.chunk.encodings != nil && !slices.Contains(c.chunk.encodings, encoding) {
+		return errors.New("a page's header contradicts the footer")
+	}
 	c.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // Spark still writes it
 	switch {
 	case n == 0:

@@ -13,6 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/deltactl/deltactl/internal/digest"
 )
 
 const (
@@ -221,18 +223,18 @@ func (w *Writer) Close() (int64, error) {
 	if w.row > 0 {
 		w.endGroup()
 	}
-	meta := format.FileMetaData{Version: 1, Schema: w.root.flatten(nil), RowGroups: w.groups, CreatedBy: createdBy}
+	meta := format.FileMetaData{Version: 1, Schema: w.root.flatten(nil), RowGroups: w.groups, CreatedBy: digest.CreatedBy}
 	for _, g := range w.groups {
 		meta.NumRows += g.NumRows
 	}
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &meta)
-	w.fail(err)
+	if err != nil {
+		return w.offset, err
+	}
+	digest.StampFooter(footer)
 	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 	return w.offset, w.err
 }
-
-// createdBy has the form that parquet-mr parses. The version is this encoder's.
-const createdBy = "deltactl version 1.0.0 (build pqleaf)"
 
 func (w *Writer) write(data []byte) {
 	if w.err == nil {

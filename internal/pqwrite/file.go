@@ -6,14 +6,11 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/deltactl/deltactl/internal/digest"
 )
 
-const (
-	magic = "PAR1"
-	// createdBy has the form that parquet-java must be able to parse before it
-	// trusts the bounds of strings. The version is that of this encoder.
-	createdBy = "deltactl version 1.0.0 (build pqwrite)"
-)
+const magic = "PAR1"
 
 // File writes row groups to a stream. After an error it is unusable.
 type File struct {
@@ -30,7 +27,7 @@ func (s *Schema) NewFile(w io.Writer) *File {
 		orders[i].Value = &format.TypeDefinedOrder{}
 	}
 	return &File{w: w, summaries: make([]Summary, len(s.leaves)), meta: format.FileMetaData{
-		Version: 1, Schema: s.elements, RowGroups: []format.RowGroup{}, CreatedBy: createdBy, ColumnOrders: orders,
+		Version: 1, Schema: s.elements, RowGroups: []format.RowGroup{}, CreatedBy: digest.CreatedBy, ColumnOrders: orders,
 	}}
 }
 
@@ -97,5 +94,6 @@ func (f *File) Close() error {
 	if err != nil {
 		return err
 	}
+	digest.StampFooter(footer)
 	return f.write(append(le.AppendUint32(footer, uint32(len(footer))), magic...))
 }

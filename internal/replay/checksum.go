@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/tabledef"
@@ -46,6 +47,9 @@ func (s *State) readChecksum(ctx context.Context) *actions.Checksum {
 func readChecksum(ctx context.Context, store *logstore.Store, version int64) (*actions.Checksum, error) {
 	data, err := store.Read(ctx, logfile.ChecksumKey(version))
 	if err != nil {
+		return nil, err
+	}
+	if err := digest.Check(data); err != nil {
 		return nil, err
 	}
 	return actions.ParseChecksum(data)
@@ -123,7 +127,7 @@ func writeChecksum(ctx context.Context, prev, next *State, committed []actions.A
 	if err != nil {
 		return err
 	}
-	if err := next.Store.PutIfAbsent(ctx, logfile.ChecksumKey(next.Version), data); !errors.Is(err, logstore.ErrExist) {
+	if err := next.Store.PutIfAbsent(ctx, logfile.ChecksumKey(next.Version), digest.Stamp(data, 1)); !errors.Is(err, logstore.ErrExist) {
 		return err
 	}
 	return nil

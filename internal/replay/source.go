@@ -3,11 +3,13 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
@@ -123,6 +125,9 @@ func (c *source) load(ctx context.Context, store *logstore.Store) (*commit, erro
 
 func readCommit(ctx context.Context, store *logstore.Store, file logfile.File, keep bool) (c *commit, err error) {
 	err = readFile(ctx, store, file, keep, func(data []byte) error {
+		if err := digest.Check(data); err != nil {
+			return fmt.Errorf("%s is damaged: %w", file.Key, err)
+		}
 		if c, err = indexCommit(file.Key, data); err == nil && keep {
 			c.data = data
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 )
 
@@ -82,6 +83,9 @@ type chunk struct {
 	lower, upper       []byte
 	oldLower, oldUpper []byte // from the fields that were always compared as signed
 	nulls              int64  // -1 if unknown
+	// encodings has a bit for each that data pages may have, or is 0 if any will
+	// do. A page's checksum does not cover its header, but our footer's covers this.
+	encodings uint32
 }
 
 // Open reads the footer of a file of the given size.
@@ -176,6 +180,7 @@ func (f *File) readFooter() ([]byte, error) {
 func (f *File) parseFooter(footer []byte) error {
 	t := newThrift(footer)
 	var flat []*node
+	var createdBy []byte
 	rows := int64(-1)
 	for id := range t.fields() {
 		switch id {
@@ -196,6 +201,8 @@ func (f *File) parseFooter(footer []byte) error {
 			for range t.elements() {
 				f.calendar.note(parseKeyValue(&t))
 			}
+		case 6:
+			createdBy = t.bytes()
 		case 7:
 			for range t.elements() {
 				ordered := false
@@ -209,6 +216,13 @@ func (f *File) parseFooter(footer []byte) error {
 	if t.err != nil {
 		return corrupt("its footer cannot be decoded: %v", t.err)
 	}
+	ours, err := digest.CheckFooter(footer, createdBy)
+	if err != nil {
+		return err
+	}
+	if !ours {
+		f.distrustEncodings()
+	}
 	if len(flat) == 0 {
 		return corrupt("its footer has no schema")
 	}
@@ -221,6 +235,16 @@ func (f *File) parseFooter(footer []byte) error {
 		return corrupt("its schema has columns outside the root")
 	}
 	return f.checkGroups(rows)
+}
+
+// distrustEncodings forgets what the footer says of the pages' encodings, which
+// other writers do not always get right.
+func (f *File) distrustEncodings() {
+	for _, g := range f.Groups {
+		for i := range g.chunks {
+			g.chunks[i].encodings = 0
+		}
+	}
 }
 
 // checkGroups places the row groups, and checks the counts that must agree.
@@ -321,10 +345,25 @@ func (c *chunk) parseMetadata(t *thrift) {
 			dictionary = t.int64()
 		case 12:
 			c.parseStatistics(t)
+		case 13:
+			for range t.elements() {
+				c.parseEncodingStats(t)
+			}
 		}
 	}
 	if dictionary > 0 && (dictionary < c.start || c.start == 0) {
 		c.start = dictionary
+	}
+}
+
+func (c *chunk) parseEncodingStats(t *thrift) {
+	kind := -1
+	for id := range t.fields() {
+		if id == 1 {
+			kind = t.int()
+		} else if id == 2 && (kind == pageData || kind == pageDataV2) {
+			c.encodings |= 1 << uint(t.int())
+		}
 	}
 }
 

@@ -201,6 +201,8 @@ func (c *cursor) openValues(h *pageHeader, data []byte) (err error) {
 	c.plain, c.valueRuns = nil, hybrid{}
 	c.indexed = h.encoding == encodingDictionary || h.encoding == encodingPlainDictionary
 	switch {
+	case c.chunk.encodings != 0 && c.chunk.encodings>>uint(h.encoding)&1 == 0:
+		err = corrupt("a page's header contradicts the footer")
 	case len(data) == 0: // every value is null
 	case c.leaf.physical == typeBoolean && h.encoding == encodingPlain:
 		c.valueRuns = hybrid{width: 1, packed: data, left: len(data) * 8}
