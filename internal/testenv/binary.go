@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"testing"
 )
 
@@ -23,9 +24,16 @@ func Binary(t testing.TB) string {
 		if err != nil {
 			return "", err
 		}
+		// The test may be in another module, which lacks the command's dependencies.
+		list := exec.Command("go", "list", "-m", "-f={{.Dir}}", "github.com/deltactl/deltactl")
+		list.Dir = startDir
+		root, err := list.Output()
+		if err != nil {
+			return "", fmt.Errorf("find deltactl's source: %w", err)
+		}
 		path := filepath.Join(dir, "deltactl")
 		cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+buildTags(), "-o", path, "github.com/deltactl/deltactl/cmd/deltactl")
-		cmd.Dir = startDir
+		cmd.Dir = strings.TrimSpace(string(root))
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("build deltactl: %w\n%s", err, out)
 		}
