@@ -24,7 +24,7 @@ func Main() int {
 
 func (a *app) run(ctx context.Context, args []string) int {
 	root := newRoot(a)
-	root.SetArgs(shieldRelativeTimes(root, args))
+	root.SetArgs(shieldArguments(root, args))
 	started := false
 	noteStart(root, &started)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -62,13 +62,13 @@ func noteStart(cmd *cobra.Command, started *bool) {
 	}
 }
 
-// shieldRelativeTimes keeps an argument such as -2h from being read as flags,
-// by putting a space before it. The value of a flag needs no such help.
-func shieldRelativeTimes(root *cobra.Command, args []string) []string {
+// shieldArguments keeps an argument that starts with a dash from being read as
+// flags, by putting a space before it. The value of a flag needs no such help.
+func shieldArguments(root *cobra.Command, args []string) []string {
 	cmd, _, err := root.Find(args)
 	shielded := append([]string{}, args...)
 	for i := 1; err == nil && i < len(args) && args[i] != "--"; i++ {
-		if arg := args[i]; len(arg) < 3 || arg[0] != '-' || arg[1] < '0' || arg[1] > '9' {
+		if !onlyLooksLikeFlag(args[i]) {
 			continue
 		}
 		name, isFlag := strings.CutPrefix(args[i-1], "--")
@@ -77,6 +77,12 @@ func shieldRelativeTimes(root *cobra.Command, args []string) []string {
 		}
 	}
 	return shielded
+}
+
+// onlyLooksLikeFlag recognises a relative time such as -2h, and SQL that opens with a comment.
+func onlyLooksLikeFlag(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return len(arg) > 2 && arg[0] == '-' && ('0' <= arg[1] && arg[1] <= '9' || arg[1] == '-' && strings.ContainsAny(name, " \t\r\n"))
 }
 
 // isClosedOutput reports whether err is a write to a pipe whose reader has
