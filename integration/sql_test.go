@@ -125,9 +125,9 @@ func TestSQLChangesRowsAsSparkDoes(t *testing.T) {
 		"UPDATE {t} SET cost = cost / 2, name = concat(name, '!') WHERE id % 3 = 1 AND name IS NOT NULL",
 		"UPDATE {t} SET p = 'moved here', s.b = 'x', price = price / 3 WHERE p = 'p0' AND id > 5",
 		"DELETE FROM {t} WHERE cost NOT IN (0, 3, 14) AND id < 6",
-		`MERGE INTO {t} t USING (VALUES (0, 100), (5, 500), (7, 700), (50, 1)) s(id, cost) ON t.id = s.id AND t.cost IS NULL
+		`MERGE INTO {t} t USING (SELECT * FROM (VALUES (0, 100), (5, 500), (7, 700), (50, 1)) v(id, cost)) s ON t.id = s.id AND t.cost IS NULL
 			WHEN MATCHED THEN UPDATE SET cost = s.cost`,
-		`MERGE INTO {t} t USING (VALUES (8, 1), (9, NULL), (10, 3), (20, 4), (21, 0), (NULL, 6)) s(id, n) ON t.id = s.id
+		`MERGE INTO {t} t USING (SELECT * FROM (VALUES (8, 1), (9, NULL), (10, 3), (20, 4), (21, 0), (NULL, 6)) v(id, n)) s ON t.id = s.id
 			WHEN MATCHED AND s.n > 2 THEN DELETE
 			WHEN MATCHED THEN UPDATE SET cost = t.cost + s.n
 			WHEN NOT MATCHED AND n > 0 THEN INSERT (id, cost) VALUES (id, n)
