@@ -3,11 +3,14 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/deltalog"
@@ -45,6 +48,11 @@ func Into(ctx context.Context, source, target *deltalog.Table, appID string, opt
 		return &k.result, err
 	}
 	logger := bridge.TableOf(target).Logger
+	var (
+		// stalls counts the runs in a row that found no new offset in the target.
+		stalls int
+		seen   Offset
+	)
 	for {
 		var failure error
 		_ = waitOut(ctx, logger, func() error {
@@ -55,12 +63,15 @@ func Into(ctx context.Context, source, target *deltalog.Table, appID string, opt
 			return failure
 		})
 		_, lost := errors.AsType[*errs.ConflictError](failure)
+		if stalls++; k.result.Offset != nil && *k.result.Offset != seen {
+			stalls, seen = 0, *k.result.Offset
+		}
 		switch {
 		case ctx.Err() != nil && failure != nil && !errors.Is(failure, errs.ErrCommitUnknown):
 			return &k.result, ctx.Err()
 		case errors.Is(failure, errRefused):
 			k.careful = true
-		case ctx.Err() == nil && (lost || errors.Is(failure, ErrOffsetMoved) || errors.Is(failure, errs.ErrCommitUnknown)):
+		case ctx.Err() == nil && stalls <= maxStalls && (lost || errors.Is(failure, ErrOffsetMoved) || errors.Is(failure, errs.ErrCommitUnknown)):
 			logger.InfoContext(ctx, "going on from the offset in the target", "cause", failure)
 			if err := sleep(ctx, rand.N(100*time.Millisecond)); err != nil {
 				return &k.result, err
@@ -70,6 +81,9 @@ func Into(ctx context.Context, source, target *deltalog.Table, appID string, opt
 		}
 	}
 }
+
+// maxStalls bounds the commits in a row that fail while no copy makes progress.
+const maxStalls = 10
 
 // errRefused means that the target refused a row, which spoils its transaction.
 var errRefused = errors.New("the target refused a row")
@@ -200,13 +214,34 @@ func (k *sink) rehearse(ctx context.Context, batch *Batch) error {
 		return err
 	}
 	defer func() { _ = txn.Abort(ctx) }()
-	// Without rows, only a fault of the columns shows, and skipping cannot mend that.
-	if err := txn.AppendBatch(ctx, batch.stream.plan.empty); errors.Is(err, errs.ErrInvalidData) {
+	if err := checkColumns(txn.Schema(), batch.RecordBatch); err != nil {
 		return errs.New(ErrSchemaChanged, "%s cannot take the stream's columns: %w", k.target.URL(), err)
 	}
 	err = txn.AppendBatch(ctx, batch.RecordBatch)
 	k.found = k.found || err != nil
 	return err
+}
+
+// checkColumns returns the faults that no choice of rows could avoid: a column
+// that needs a value and gets none, or one of a type that no value converts to.
+func checkColumns(target *actions.StructType, rec arrow.RecordBatch) error {
+	fields := rec.Schema().Fields()
+	for _, f := range target.Fields {
+		at := slices.IndexFunc(fields, func(g arrow.Field) bool { return strings.EqualFold(g.Name, f.Name) })
+		if at < 0 {
+			if !f.Nullable && f.Metadata["CURRENT_DEFAULT"] == nil && f.Metadata["delta.generationExpression"] == nil && f.Metadata["delta.identity.start"] == nil {
+				return fmt.Errorf("they lack %s, which cannot be null", f.Name)
+			}
+			continue
+		}
+		cast, err := columnar.Cast(memory.DefaultAllocator, rec.Column(at), columnar.ArrowType(f.Type))
+		if err == nil {
+			cast.Release()
+		} else if _, value := errors.AsType[*columnar.CastError](err); !value && f.Type != actions.Variant {
+			return fmt.Errorf("column %s: %w", f.Name, err)
+		}
+	}
+	return nil
 }
 
 func (k *sink) commit(ctx context.Context, mark *Batch) (err error) {

@@ -106,6 +106,10 @@ func (c *Cursor) Read(ctx context.Context, last int64) ([]Commit, error) {
 		return nil, nil
 	}
 	files, err := c.look(ctx, last)
+	if err == nil && len(files) == 0 && c.Behind() {
+		// The look may have learnt of the commit only after asking for it.
+		files, err = c.probe(ctx, last)
+	}
 	if err != nil {
 		return nil, err
 	}
