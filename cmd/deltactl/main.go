@@ -8,4 +8,7 @@ import (
 	"github.com/deltactl/deltactl/internal/cli"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	tuneMemory(os.Getenv, os.DirFS("/"))
+	os.Exit(cli.Main())
+}
