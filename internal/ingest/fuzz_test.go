@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -88,6 +89,20 @@ func FuzzPlainValues(f *testing.F) {
 			if want, ok := columnar.ParseDateTime(s); !ok || want.Wall != micros || want.Zoned != zoned {
 				t.Errorf("timestamp %d, want %+v", micros, want)
 			}
+		}
+	})
+}
+
+// FuzzObjectEnd compares the splitter with encoding/json wherever that finds an object.
+func FuzzObjectEnd(f *testing.F) {
+	f.Add(`{"a":{"b":"}\\"},"c":["\"{"]}` + "\n{}")
+	f.Fuzz(func(t *testing.T, input string) {
+		var object json.RawMessage
+		if !strings.HasPrefix(input, "{") || json.NewDecoder(strings.NewReader(input)).Decode(&object) != nil {
+			return
+		}
+		if end := objectEnd([]byte(input), 0); end != len(object) {
+			t.Errorf("the object ends at %d, want %d", end, len(object))
 		}
 	})
 }

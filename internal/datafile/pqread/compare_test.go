@@ -188,34 +188,45 @@ func walk(data []byte, opts Options, fields []arrow.Field, next func() (skip, n 
 
 func everyRow() (skip, n int64) { return 0, 16 << 10 }
 
-func TestAgreesWithPqarrow(t *testing.T) {
+func FuzzAgreesWithPqarrow(f *testing.F) {
 	for seed := range uint64(120) {
-		r := rand.New(rand.NewPCG(seed, 0))
-		data := randomFile(r, everyType, 1+r.IntN(1200), []float64{0, 0.02, 0.4, 1}[r.IntN(4)], 1+r.IntN(64), randomLayout(r)...)
-		table := must(pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator))
-		var want []arrow.Array
-		for i := range int(table.NumCols()) {
-			want = append(want, must(array.Concatenate(table.Column(i).Data().Chunks(), memory.DefaultAllocator)))
-		}
-		mem := memory.NewCheckedAllocator(dirty{memory.DefaultAllocator})
-		skipping, compared := r.IntN(2), 0
-		next := func() (skip, n int64) {
-			if compared > 0 {
-				skip = int64(skipping * r.IntN(2) * r.IntN(300))
-			}
-			return skip, 1 + r.Int64N(400)
-		}
-		err := walk(data, Options{Allocator: mem, Prefetch: r.Int64N(2) << r.IntN(24)}, table.Schema().Fields(), next, func(i int, row int64, got arrow.Array) {
-			compared++
-			if expected := array.NewSlice(want[i], row, row+int64(got.Len())); !array.Equal(got, expected) {
-				t.Fatalf("seed %d, %s from row %d:\n got %.300v\nwant %.300v", seed, everyType.Field(i).Name, row, got.String(), expected.String())
-			}
-		})
-		if err != nil || compared == 0 {
-			t.Fatalf("seed %d: %d arrays compared, %v", seed, compared, err)
-		}
-		mem.AssertSize(t, 0)
+		f.Add(seed)
 	}
+	f.Fuzz(agreesWithPqarrow)
+}
+
+func agreesWithPqarrow(t *testing.T, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 0))
+	data := randomFile(r, everyType, 1+r.IntN(1200), []float64{0, 0.02, 0.4, 1}[r.IntN(4)], 1+r.IntN(64), randomLayout(r)...)
+	table := must(pqarrow.ReadTable(context.Background(), bytes.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator))
+	var want []arrow.Array
+	for i := range int(table.NumCols()) {
+		want = append(want, must(array.Concatenate(table.Column(i).Data().Chunks(), memory.DefaultAllocator)))
+	}
+	mem := memory.NewCheckedAllocator(dirty{memory.DefaultAllocator})
+	skipping, compared := r.IntN(2), 0
+	next := func() (skip, n int64) {
+		if compared > 0 {
+			skip = int64(skipping * r.IntN(2) * r.IntN(300))
+		}
+		return skip, 1 + r.Int64N(400)
+	}
+	err := walk(data, Options{Allocator: mem, Prefetch: r.Int64N(2) << r.IntN(24)}, table.Schema().Fields(), next, func(i int, row int64, got arrow.Array) {
+		compared++
+		if expected := array.NewSlice(want[i], row, row+int64(got.Len())); !array.Equal(got, expected) {
+			t.Fatalf("seed %d, %s from row %d:\n got %.300v\nwant %.300v", seed, everyType.Field(i).Name, row, got.String(), expected.String())
+		}
+	})
+	if err != nil || compared == 0 {
+		t.Fatalf("seed %d: %d arrays compared, %v", seed, compared, err)
+	}
+	mem.AssertSize(t, 0)
+}
+
+// RandomFile returns a file with a column of every type, for the writer's test.
+func RandomFile(seed uint64) []byte {
+	r := rand.New(rand.NewPCG(seed, 3))
+	return randomFile(r, everyType, 1+r.IntN(3000), []float64{0, 0.02, 0.4, 1}[r.IntN(4)], 1+r.IntN(64))
 }
 
 // readDamaged fails the test on a panic or on an error of an unexpected kind.
