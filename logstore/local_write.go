@@ -59,6 +59,9 @@ func (localDriver) NewUpload(_ context.Context, key string) (Upload, error) {
 	return newLocalUpload(key)
 }
 
+// writeBackParts is how many parts are handed to the disk at a time.
+const writeBackParts = 4
+
 type localUpload struct {
 	file  *os.File
 	path  string
@@ -81,6 +84,9 @@ func (u *localUpload) Part(_ context.Context, index int, data []byte) error {
 	}
 	u.parts++
 	_, err := u.file.Write(data)
+	if u.parts%writeBackParts == 0 {
+		startWriteBack(u.file)
+	}
 	return err
 }
 

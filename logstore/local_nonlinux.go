@@ -1,0 +1,7 @@
+//go:build !linux
+
+package logstore
+
+import "os"
+
+func startWriteBack(*os.File) {}
