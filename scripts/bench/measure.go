@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// command is one way to do a job.
+type command struct {
+	args []string
+	// prepare runs before each run, off the clock.
+	prepare func()
+	// want is a regular expression that the output must match. Without one the
+	// output is discarded.
+	want string
+	// deletes is how many data files must leave the bucket.
+	deletes int
+}
+
+// cost is what one run took.
+type cost struct {
+	seconds, megabytes float64
+	requests           int
+}
+
+func (c cost) time() string   { return fmt.Sprintf("%.2f s", c.seconds) }
+func (c cost) memory() string { return fmt.Sprintf("%.0f MB", c.megabytes) }
+
+// median runs something as often as -runs says, and returns the middle run by time.
+func (b *bench) median(run func() cost) cost {
+	costs := make([]cost, b.runs)
+	for i := range costs {
+		costs[i] = run()
+	}
+	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
+	return costs[len(costs)/2]
+}
+
+func (b *bench) measure(c command) cost { return b.median(func() cost { return b.run(c) }) }
+
+// peerCost matches the line in which peer.py reports what it took after its imports.
+var peerCost = regexp.MustCompile(`(?m)^cost (\S+) (\S+)$`)
+
+// run runs a command in a new process, and checks its outcome.
+func (b *bench) run(c command) cost {
+	if c.prepare != nil {
+		c.prepare()
+	}
+	// A child inherits its parent's peak memory, and GNU time is a small parent.
+	peak := filepath.Join(b.data, "peak")
+	cmd := exec.Command("time", append([]string{"-f", "%M", "-o", peak}, c.args...)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Env, cmd.Stderr = b.env, &stderr
+	if c.want != "" {
+		cmd.Stdout = &stdout
+	}
+	start := time.Now()
+	err := cmd.Run()
+	took := cost{seconds: time.Since(start).Seconds()}
+	requests, deleted := b.bucket.undo()
+	switch name := strings.Join(c.args, " "); {
+	case err != nil:
+		check(fmt.Errorf("%s: %w\n%s", name, err, &stderr))
+	case !regexp.MustCompile(c.want).Match(stdout.Bytes()):
+		check(fmt.Errorf("%s printed %.300q, which does not match %s", name, &stdout, c.want))
+	case deleted != c.deletes:
+		check(fmt.Errorf("%s deleted %d data files instead of %d", name, deleted, c.deletes))
+	}
+	number := func(text []byte) float64 { return must(strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)) }
+	took.requests, took.megabytes = requests, number(must(os.ReadFile(peak)))/1024
+	if own := peerCost.FindSubmatch(stderr.Bytes()); own != nil {
+		took.seconds, took.megabytes = number(own[1]), number(own[2])
+	}
+	return took
+}

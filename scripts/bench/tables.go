@@ -1,0 +1,183 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io/fs"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/checkpoint"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// origin is the time of every table's version 0. A version follows each minute.
+var origin = time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func timeOf(version int) time.Time { return origin.Add(time.Duration(version) * time.Minute) }
+
+// cached returns a path under the data folder, which fill makes if it is missing.
+func (b *bench) cached(name string, fill func(path string)) string {
+	path := filepath.Join(b.data, name)
+	if _, err := os.Stat(path); err != nil {
+		log.Printf("making %s", name)
+		partial := filepath.Join(b.data, "partial-"+name)
+		check(os.RemoveAll(partial))
+		fill(partial)
+		check(os.Rename(partial, path))
+	}
+	return path
+}
+
+// filePath names the i-th data file of a table.
+func filePath(i int) (path, day string) {
+	r := rand.NewPCG(uint64(i), 1)
+	day = origin.AddDate(0, 0, int(r.Uint64()%365)).Format(time.DateOnly)
+	return fmt.Sprintf("day=%s/part-%016x%016x.snappy.parquet", day, r.Uint64(), r.Uint64()), day
+}
+
+// dataFile is the add of the i-th data file, which holds 1,000 rows in name only.
+func dataFile(i int) *actions.Add {
+	path, day := filePath(i)
+	r := rand.New(rand.NewPCG(uint64(i), 2))
+	bounds := func(id, floor int) string {
+		return fmt.Sprintf(`{"id":%d,"account":%d,"at":"%sT%02d:%02d:00.000Z","price":%d.%02d,"item":"item-%08x"}`,
+			id, floor+r.IntN(1000), day, floor/1000, r.IntN(60), floor+r.IntN(1000), r.IntN(100), floor<<17+r.IntN(1<<17))
+	}
+	return &actions.Add{
+		Path: path, PartitionValues: actions.PartitionValues{"day": day}, DataChange: true,
+		Size: 1<<20 + r.Int64N(1<<20), ModificationTime: origin.UnixMilli(),
+		Stats: fmt.Sprintf(`{"numRecords":1000,"minValues":%s,"maxValues":%s,"nullCount":{"id":0,"account":0,"at":0,"price":%d,"item":%d}}`,
+			bounds(i*1000, 0), bounds(i*1000+999, 23000), r.IntN(9), r.IntN(99)),
+	}
+}
+
+// dataObjects returns objects that stand in for a table's first n data files.
+func dataObjects(n int) []*object {
+	objects := make([]*object, n)
+	for i := range objects {
+		path, _ := filePath(i)
+		objects[i] = &object{key: path, modified: origin}
+	}
+	return objects
+}
+
+func definition() []actions.Action {
+	return must(actions.Parse([]byte(`{"protocol":{"minReaderVersion":1,"minWriterVersion":2}}
+{"metaData":{"id":"00000000-0000-4000-8000-000000000000","format":{"provider":"parquet","options":{}},"createdTime":0,` +
+		`"partitionColumns":["day"],"configuration":{"delta.checkpointInterval":"100","delta.logRetentionDuration":"interval 5000 weeks"},` +
+		`"schemaString":"{\"type\":\"struct\",\"fields\":[` +
+		field("id", "long") + "," + field("account", "long") + "," + field("at", "timestamp") + "," +
+		field("price", "double") + "," + field("item", "string") + "," + field("day", "date") + `]}"}}`)))
+}
+
+func field(name, kind string) string {
+	return fmt.Sprintf(`{\"name\":\"%s\",\"type\":\"%s\",\"nullable\":true,\"metadata\":{}}`, name, kind)
+}
+
+func writeCommit(dir string, version int, list ...actions.Action) {
+	path, when := filepath.Join(dir, logfile.CommitKey(int64(version))), timeOf(version)
+	info := fmt.Appendf(nil, `{"commitInfo":{"timestamp":%d,"operation":"WRITE","operationParameters":{}}}`+"\n", when.UnixMilli())
+	check(os.MkdirAll(filepath.Dir(path), 0o755))
+	check(os.WriteFile(path, append(info, must(actions.Marshal(list...))...), 0o644))
+	check(os.Chtimes(path, when, when))
+}
+
+// writeCheckpoint says that the data files in [from, to) are live.
+func writeCheckpoint(dir string, version, from, to int) {
+	ctx := context.Background()
+	store := must(logstore.Open(ctx, dir, nil))
+	written := must(checkpoint.Write(ctx, store, logfile.CheckpointKey(int64(version)), func(yield func(actions.Action, error) bool) {
+		for _, a := range definition() {
+			if !yield(a, nil) {
+				return
+			}
+		}
+		for i := from; i < to && yield(dataFile(i), nil); i++ {
+		}
+	}, nil))
+	check(store.Put(ctx, logfile.LastCheckpointKey, fmt.Appendf(nil, `{"version":%d,"size":%d}`, version, written.Actions)))
+}
+
+// wideTable has n live files: a checkpoint, then ten commits that each replace
+// 100 files. Between them its actions mention the first n+wideReplaced data files.
+func (b *bench) wideTable(n int) string {
+	return b.cached(fmt.Sprintf("wide-%d", n), func(dir string) {
+		writeCommit(dir, 100, dataFile(n-1))
+		writeCheckpoint(dir, 100, 0, n)
+		for v := range 10 {
+			var list []actions.Action
+			for i := v * wideReplaced / 10; i < (v+1)*wideReplaced/10; i++ {
+				list = append(list, dataFile(i).Remove(timeOf(101+v).UnixMilli(), true), dataFile(n+i))
+			}
+			writeCommit(dir, 101+v, list...)
+		}
+	})
+}
+
+const wideReplaced = 1000
+
+// longTable has n commits, each of which replaces the oldest of 100 files, and
+// a checkpoint every 100.
+func (b *bench) longTable(n int) string {
+	return b.cached(fmt.Sprintf("long-%d", n), func(dir string) {
+		writeCommit(dir, 0, append(definition(), dataFile(0))...)
+		for v := 1; v < n; v++ {
+			list := []actions.Action{dataFile(v)}
+			if v >= 100 {
+				list = append(list, dataFile(v-100).Remove(timeOf(v).UnixMilli(), true))
+			}
+			writeCommit(dir, v, list...)
+			if v%100 == 0 {
+				writeCheckpoint(dir, v, v-99, v+1)
+			}
+		}
+	})
+}
+
+// emptyTable has only version 0.
+func (b *bench) emptyTable() string {
+	return b.cached("empty", func(dir string) { writeCommit(dir, 0, definition()...) })
+}
+
+// csvFile has n rows, spread over ten days in order.
+func (b *bench) csvFile(n int) string {
+	return b.cached(fmt.Sprintf("rows-%d.csv", n), func(path string) {
+		f := must(os.Create(path))
+		w, r := bufio.NewWriter(f), rand.New(rand.NewPCG(1, 3))
+		_, _ = w.WriteString("id,account,at,price,item,day\n") // Flush reports any error
+		for i := range n {
+			at := origin.Add(time.Duration(i*864_000/n) * time.Second).Format(time.RFC3339)
+			_, _ = fmt.Fprintf(w, "%d,%d,%s,%d.%02d,item %d on shelf %d,%s\n", i, r.IntN(1e7), at, r.IntN(1e4), r.IntN(100), r.IntN(1e9), r.IntN(1e3), at[:10])
+		}
+		check(w.Flush())
+		check(f.Close())
+	})
+}
+
+// rowsTable holds the rows of csvFile.
+func (b *bench) rowsTable(n int) string {
+	return b.cached(fmt.Sprintf("rows-%d", n), func(dir string) {
+		b.run(command{args: []string{b.deltactl, "write", dir, b.csvFile(n), "--partition-by", "day"}})
+	})
+}
+
+// scratchCopy replaces the scratch table with a copy that a job may change.
+func (b *bench) scratchCopy(dir string) {
+	check(os.RemoveAll(b.scratch))
+	check(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(b.scratch, name), 0o755)
+		}
+		return os.Link(filepath.Join(dir, name), filepath.Join(b.scratch, name))
+	}))
+}
