@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -141,10 +142,13 @@ func (f *StateFile) Load(ctx context.Context) (*Offset, error) {
 		return nil, err
 	}
 	offset := new(Offset)
-	if err = offset.UnmarshalJSON(data); err == nil {
+	if err = digest.Check(data); err == nil {
+		err = offset.UnmarshalJSON(data)
+	}
+	if err == nil {
 		return offset, nil
 	}
-	if err = fmt.Errorf("%s/%s: %w", f.store.URL(), f.key, err); errs.Hint(err) == "" {
+	if err = fmt.Errorf("%s/%s: %w", f.store.URL(), f.key, err); !errors.Is(err, errs.ErrUnsupported) {
 		err = errs.WithHint(err, "name another state file, or delete this one to start afresh")
 	}
 	return nil, err
@@ -156,7 +160,7 @@ func (f *StateFile) Save(ctx context.Context, offset Offset) error {
 	if err != nil {
 		return err
 	}
-	return f.store.Put(ctx, f.key, append(data, '\n'))
+	return f.store.Put(ctx, f.key, digest.Stamp(append(data, '\n'), 1))
 }
 
 // Close releases the file's connections.

@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -311,6 +312,9 @@ func TestAckNeverMovesTheOffsetBack(t *testing.T) {
 	check(t, batches[1].Ack(t.Context()))
 	check(t, batches[0].Ack(t.Context()))
 	f.drain(stream.Options{State: state}).want(t, nil, 3)
+
+	check(t, os.WriteFile(path, bytes.Replace(must(os.ReadFile(path)), []byte(`"row":2`), []byte(`"row":3`), 1), 0o600))
+	f.drain(stream.Options{State: state}).want(t, deltalog.ErrCorrupt)
 
 	check(t, os.WriteFile(path, []byte(`{"formatVersion":2,"version":"next"}`), 0o600))
 	f.drain(stream.Options{State: state}).want(t, deltalog.ErrUnsupported)
