@@ -169,7 +169,12 @@ func TestMaintenanceOnEveryStore(t *testing.T) {
 			}
 			tb.run("snapshot", "create", "{t}", "last")
 			tb.run("drop", "{t}", "--yes")
-			tb.run("restore", "{t}", "--snapshot", "last")
+			if name == "DynamoDB" { // whose items keep a new table from the same location
+				tb.run("clone", "{t}", clone.url+"-again", "--snapshot", "last")
+				tb.url = clone.url + "-again"
+			} else {
+				tb.run("restore", "{t}", "--snapshot", "last")
+			}
 			wantRows(t, "the table brought back", tb.rows("read", "{t}"), want)
 			tb.run("verify", "{t}", "--data")
 		})

@@ -131,3 +131,10 @@ func TestCloneThatLosesARaceLeavesTheWinnerWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestCloneDoesNotPartitionAClusteredTable(t *testing.T) {
+	l, f := masked(t)
+	dest := l.create("dest")
+	dest.commit(&actions.Protocol{MinReaderVersion: 1, MinWriterVersion: 7, WriterFeatures: []string{"clustering", "domainMetadata"}})
+	wantError(t, second(Clone(t.Context(), f.Table, deltalog.Latest(), dest.Table, &CloneOptions{Replace: true})), deltalog.ErrInvalidArgument, "clustered")
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/commit"
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
@@ -38,6 +39,9 @@ func (l location) beginAs(ctx context.Context, current, source *replay.State, ow
 			return nil, err
 		}
 		return txn, stageClustering(ctx, txn, nil, source)
+	}
+	if !own && current.Def.Supports(tabledef.FeatureClustering) && len(m.PartitionColumns) > 0 {
+		return nil, errs.WithHint(errs.New(errs.ErrInvalidArgument, "a clustered table cannot be replaced by a partitioned one"), "clone to a new location")
 	}
 	for _, name := range append(ofTheLog, tabledef.PropICT) {
 		if delete(m.Configuration, name); current.Def.Metadata.Configuration[name] != "" {

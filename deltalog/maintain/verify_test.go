@@ -84,3 +84,21 @@ func TestVerifyDoesNotTakeAFailedCallForDamageOrForHealth(t *testing.T) {
 		}
 	}
 }
+
+func TestVerifyListsALargeRemoteTableRatherThanAskAfterEachFile(t *testing.T) {
+	l := newLake(t)
+	f := l.create("t")
+	var adds []actions.Action
+	for i := range int64(5 * listFrom) {
+		l.memory.PutAt("t/f"+itoa(i), []byte("x"), l.now)
+		adds = append(adds, &actions.Add{Path: "f" + itoa(i), Size: 1, PartitionValues: actions.PartitionValues{"part": "a"}})
+	}
+	f.commit(adds...)
+	l.memory.PutAt("t/f4000", nil, l.now)
+	must(f.Store().Delete(t.Context(), []string{"f4001"}))(t)
+	counter := storetest.NewCounter(f.Store())
+	report := must(Verify(t.Context(), deltalog.OpenStore(counter.Store, nil), deltalog.Latest(), nil))(t)
+	if len(report.Problems) != 2 || report.NewestWhole != 0 || counter.Requests(storetest.OpStat) > listFrom+10 {
+		t.Errorf("got %+v after asking for %d files", report, counter.Requests(storetest.OpStat))
+	}
+}

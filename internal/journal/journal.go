@@ -40,6 +40,9 @@ type State struct {
 	LastVacuum    int64    `json:"lastVacuum"`
 	DroppedTables []string `json:"droppedTables"`
 	Loans         []Loan   `json:"loans,omitempty"`
+	// Unbacked is how many tables had been dropped when a loan last ended. Nothing
+	// keeps the files that those had in other tables.
+	Unbacked int `json:"unbacked,omitzero"`
 }
 
 func (s *State) apply(c Change) {
@@ -62,16 +65,10 @@ func (s *State) apply(c Change) {
 	for _, loan := range c.Loans {
 		s.Loans = append(slices.DeleteFunc(s.Loans, func(old Loan) bool { return old.Pin == loan.Pin }), loan)
 		if loan.Ended {
-			s.LastVacuum = s.Entries
+			s.LastVacuum, s.Unbacked = s.Entries, len(s.DroppedTables)
 		}
 	}
 	s.Loans = slices.DeleteFunc(s.Loans, func(loan Loan) bool { return slices.Contains(c.Repaid, loan.Pin) })
-}
-
-// Unbacked reports whether a table has been dropped and this location has no
-// loan left, so that nothing keeps the files that it had in other tables.
-func (s *State) Unbacked(tableID string) bool {
-	return slices.Contains(s.DroppedTables, tableID) && !slices.ContainsFunc(s.Loans, func(loan Loan) bool { return !loan.Ended })
 }
 
 // Named returns the snapshot of a name, in any case, even if it has expired.

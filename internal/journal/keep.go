@@ -90,7 +90,7 @@ func (j *Journal) checkFiles(ctx context.Context, r Record, progress func(int64)
 // CheckBacked refuses a version of a dropped shallow clone whose pins on other
 // tables have been given up.
 func (j *Journal) CheckBacked(tableID string, files iter.Seq2[Needed, error]) error {
-	if !j.Unbacked(tableID) {
+	if i := slices.Index(j.DroppedTables, tableID); i < 0 || i >= j.Unbacked {
 		return nil
 	}
 	for file, err := range files {
