@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -146,5 +147,25 @@ func TestDropInterruptedAtAnyCallShowsNoWrongTableAndCanBeRunAgain(t *testing.T)
 	}
 	if !sawSeal {
 		t.Error("no drop was interrupted halfway")
+	}
+}
+
+// The fixture is a shallow clone of mem://lake/source, with a row of its own and
+// a snapshot, whose drop stopped just short of deleting the seal.
+func TestAnInterruptedDropOfFormatVersion1CanBeFinished(t *testing.T) {
+	root := t.TempDir()
+	check(t, os.CopyFS(root, os.DirFS("testdata/dropping-v1")))
+	f := onDisk(t, root)
+	wantError(t, second(Vacuum(t.Context(), f.Table, nil)), deltalog.ErrConflict, "being dropped")
+	loans := func() []journal.Loan { return must(journal.Read(t.Context(), f.Store()))(t).Loans }
+	if got := loans(); len(got) != 1 || got[0].Lender != "mem://lake/source" || got[0].Ended {
+		t.Fatalf("the loans are %+v", got)
+	}
+	must(f.Store().Delete(t.Context(), []string{logfile.CommitKey(2)}))(t)
+	f.wantVacuum(nil, 0)
+	check(t, f.NamedSnapshots().Drop(t.Context(), "s", nil))
+	f.wantVacuum(nil, 1)
+	if len(loans())+len(f.leftovers()) != 0 {
+		t.Errorf("left %+v and %v", loans(), f.leftovers())
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"iter"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/dv"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
@@ -39,7 +40,9 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		lines := bufio.NewScanner(r)
 		lines.Buffer(make([]byte, 32<<10), maxLine)
 		var batch []logged
+		var sum digest.Lines
 		for lines.Scan() && lines.Err() == nil {
+			sum.Add(lines.Bytes())
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 				continue
 			}
@@ -56,6 +59,9 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, maxLine)
+		}
+		if lines.Err() == nil && sum.Err() != nil {
+			return fmt.Errorf("%s is damaged: %w", key, sum.Err())
 		}
 		emit(batch)
 		return lines.Err()

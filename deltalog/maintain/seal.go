@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/logstore"
@@ -82,7 +83,7 @@ func (l location) seal(ctx context.Context, tail logTail) (logfile.File, error) 
 	if err != nil {
 		return logfile.File{}, err
 	}
-	if err := l.store.PutIfAbsent(ctx, logfile.CommitKey(tail.next), data); errors.Is(err, logstore.ErrExist) {
+	if err := l.store.PutIfAbsent(ctx, logfile.CommitKey(tail.next), digest.StampCommit(data)); errors.Is(err, logstore.ErrExist) {
 		return logfile.File{}, errChangedSincePlan(l.store)
 	} else if err != nil {
 		return logfile.File{}, err

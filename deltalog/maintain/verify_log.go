@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
@@ -101,6 +102,9 @@ func (v *verifier) readChecksum(ctx context.Context, version int64) (*actions.Ch
 		return nil, err
 	}
 	sum, err := actions.ParseChecksum(data)
+	if err == nil {
+		err = digest.Check(data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", logfile.ChecksumKey(version), err)
 	}
