@@ -147,7 +147,11 @@ func TestDefaultsAndConstraintsBindBothEngines(t *testing.T) {
 		tb.write(`{"id":1,"code":"x"}`)
 		tb.run("alter", "{t}", "--set", "delta.constraints.cheap=price < 10 AND id > 0", "--set", "delta.appendOnly=true")
 		tb.spark("INSERT INTO {t} (id, code) VALUES (2, 'x')")
-		tb.wantEverywhere("defaults", bothEngines, `{"id":1,"name":"a b","code":"x  ","price":"1.50"} {"id":2,"name":"a b","code":"x  ","price":"1.50"}`)
+		want := jsonRows(t, `{"id":1,"name":"a b","price":"1.50"} {"id":2,"name":"a b","price":"1.50"}`)
+		wantRows(t, "defaults, by deltactl", tb.rows("read", "{t}", "--columns", "id,name,price"), want)
+		wantRows(t, "defaults, by delta-rs", tb.deltaRS("SELECT id, name, price FROM {t}"), want)
+		// Spark pads its own char values as it writes them, and ours as it reads them.
+		wantRows(t, "defaults, by Spark", tb.spark("SELECT id, name, price FROM {t} WHERE code = 'x'"), want)
 		tb.wantRefusedByBoth("INSERT INTO {t} (id, price) VALUES (3, 10)", "constraint cheap", "cheap")
 		tb.wantRefusedByBoth("INSERT INTO {t} (id, name) VALUES (3, 'long')", "column name", "EXCEED")
 		tb.wantRefusedByBoth("INSERT INTO {t} (id) VALUES (NULL)", "column id", "NOT_NULL")
@@ -253,6 +257,9 @@ func TestSparkWritesUnderEveryFeatureAndPropertyThatWeSet(t *testing.T) {
 	tb.write(`{"id":2,"p":"b"}` + "\n" + `{"id":3,"p":"b"}` + "\n" + `{"id":4,"p":"b"}`)
 	tb.run("delete", "{t}", "--where", "id = 3")
 	bare := tb.fromCheckpoint()
+	if total := bare.record("describe", "{t}")["totalRows"]; fmt.Sprint(total) != "3" {
+		t.Errorf("the checkpoint counts %v rows, want 3", total)
+	}
 	bare.spark("UPDATE {t} SET id = id + 10 WHERE id < 4")
 	bare.wantEverywhere("Spark's update", sparkOnly, `{"id":11,"p":"a","s":{"x":1}} {"id":12,"p":"b"} {"id":4,"p":"b"}`)
 }

@@ -180,6 +180,9 @@ func (s *State) checkpointOptions(ctx context.Context) (_ *checkpoint.WriteOptio
 		budget := math.MaxInt
 		opts.PartitionSchema = physical(def, def.Partition, &budget)
 		opts.StatsSchema, err = s.statsSchema(ctx)
+	} else if def.Supports(tabledef.FeatureDeletionVectors) {
+		// A file with a deletion vector cannot be committed again without its row count.
+		opts.OmitJSONStats = false
 	}
 	return opts, err
 }
