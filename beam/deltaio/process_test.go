@@ -158,9 +158,9 @@ func TestKilledWorkersWithoutTheLogAreRetried(t *testing.T) {
 	plan := must(planWrite(t.Context(), to, row, WriteOptions{Shards: 2}))(t)
 	scan := must(must(openTable(t, from).Snapshot(t.Context(), deltalog.Latest(), nil))(t).Scan(t.Context(), nil))(t)
 	var tasks [][]byte
-	for _, pack := range must(packTasks(scan.Tasks(t.Context(), &deltalog.TaskOptions{TargetBytes: 1500})))(t) {
-		check(t, unpackTasks(pack, func(task []byte) { tasks = append(tasks, task) }))
-	}
+	check(t, packTasks(scan.Tasks(t.Context(), &deltalog.TaskOptions{TargetBytes: 1500}), func(pack []byte) error {
+		return unpackTasks(pack, func(task []byte) { tasks = append(tasks, task) })
+	}))
 	if len(tasks) < 3 {
 		t.Fatalf("there are only %d tasks", len(tasks))
 	}

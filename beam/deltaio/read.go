@@ -33,6 +33,11 @@ type ReadOptions struct {
 	// MemoryBudget is roughly how many bytes each running task may read ahead.
 	// 0 picks a size.
 	MemoryBudget int64
+	// PlanURL is a folder, outside any table, through which the list of files
+	// reaches the workers. By default the list is part of the pipeline's graph,
+	// whose size runners limit: set PlanURL beyond about 100,000 files. Each
+	// read makes a folder of its own there, and does not delete it.
+	PlanURL string
 
 	_ struct{}
 }
@@ -93,12 +98,10 @@ func read(ctx context.Context, s beam.Scope, uri string, row reflect.Type, o Rea
 	if _, err := structs.NewDecoder(row, scan.Schema()); err != nil {
 		return beam.PCollection{}, err
 	}
-	packs, err := packTasks(scan.Tasks(ctx, &deltalog.TaskOptions{TargetBytes: o.TaskBytes}))
+	tasks, err := spread(ctx, s, scan.Tasks(ctx, &deltalog.TaskOptions{TargetBytes: o.TaskBytes}), o.PlanURL)
 	if err != nil {
 		return beam.PCollection{}, err
 	}
-	// Without the reshuffle, whoever unpacked the tasks would run them all.
-	tasks := beam.Reshuffle(s, beam.ParDo(s, unpackTasks, beam.CreateList(s, packs)))
 	fn := &readFn{URL: table.URL(), Row: beam.EncodedType{T: row}, MemoryBudget: o.MemoryBudget}
 	return beam.ParDo(s, fn, tasks, beam.TypeDefinition{Var: beam.XType, T: row}), nil
 }

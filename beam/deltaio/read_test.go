@@ -17,6 +17,7 @@ import (
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/testenv"
+	"github.com/deltactl/deltactl/logstore"
 )
 
 type (
@@ -190,17 +191,35 @@ func TestPacksHoldEveryTaskOnce(t *testing.T) {
 		check(t, err)
 		want = append(want, string(must(json.Marshal(task))(t))+"\n")
 	}
-	packs := must(packTasks(tasks))(t)
-	for _, pack := range packs {
-		check(t, unpackTasks(pack, func(task []byte) { got = append(got, string(task)) }))
+	packs := 0
+	check(t, packTasks(tasks, func(pack []byte) error {
+		packs++
+		return unpackTasks(pack, func(task []byte) { got = append(got, string(task)) })
+	}))
+	if packs < 2 || !slices.Equal(got, want) {
+		t.Errorf("%d packs gave %d tasks; want several packs, and the %d tasks that went in", packs, len(got), len(want))
 	}
-	if len(packs) < 2 || !slices.Equal(got, want) {
-		t.Errorf("%d packs gave %d tasks; want several packs, and the %d tasks that went in", len(packs), len(got), len(want))
+}
+
+func TestPlanTravelsThroughAFolder(t *testing.T) {
+	server := onS3(t)
+	uri, opts := server.URL+"/table", &ReadOptions{PlanURL: server.URL + "/plans", TaskBytes: 1500}
+	want := maskedTable(t, uri)
+	sameRows(t, readAll[order](t, uri, deltalog.Latest(), opts), want)
+
+	p, s := beam.NewPipelineWithRoot()
+	must(Read[order](t.Context(), s, uri, deltalog.Latest(), opts))(t)
+	store := server.Open(t)
+	for object, err := range store.List(t.Context(), &logstore.ListOptions{Prefix: "plans/", Recursive: true}) {
+		check(t, err)
+		must(store.Delete(t.Context(), []string{object.Key}))(t)
 	}
+	wantError(t, execute(t, p), nil, "0.jsonl.zst")
 }
 
 // BenchmarkPlan builds a pipeline that reads the table at $DELTAIO_TABLE, which
 // must have an integer column named id, and reports the size of its graph.
+// $DELTAIO_PLAN is the PlanURL.
 func BenchmarkPlan(b *testing.B) {
 	uri := os.Getenv("DELTAIO_TABLE")
 	if uri == "" {
@@ -208,7 +227,7 @@ func BenchmarkPlan(b *testing.B) {
 	}
 	for b.Loop() {
 		p, s := beam.NewPipelineWithRoot()
-		must(Read[justID](b.Context(), s, uri, deltalog.Latest(), nil))(b)
+		must(Read[justID](b.Context(), s, uri, deltalog.Latest(), &ReadOptions{PlanURL: os.Getenv("DELTAIO_PLAN")}))(b)
 		edges, _, err := p.Build()
 		check(b, err)
 		graph := must(graphx.Marshal(edges, &graphx.Options{Environment: &pipepb.Environment{}}))(b)
