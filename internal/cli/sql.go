@@ -123,13 +123,41 @@ type sqlOutput struct {
 func (o *sqlOutput) Notef(format string, args ...any) { o.app.notef(format, args...) }
 
 func (o *sqlOutput) Rows(schema *arrow.Schema, batches duck.Batches) error {
+	return o.result(func() error { return render.Rows(o.app.stdout, schema, batches, o.app.output) })
+}
+
+// Stream prints each batch as it comes. However the stream ends, its rows so
+// far are right, so the output is finished.
+func (o *sqlOutput) Stream(schema *arrow.Schema, batches duck.Batches) error {
+	return o.result(func() error {
+		out, err := render.NewRowWriter(o.app.stdout, schema, o.app.output)
+		if err != nil {
+			return err
+		}
+		for batch, err := range batches {
+			if err != nil {
+				_ = out.Close()
+				return err
+			}
+			if err = out.Write(batch); err == nil && o.app.output.Format != render.FormatParquet {
+				err = out.Flush()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return out.Close()
+	})
+}
+
+func (o *sqlOutput) result(write func() error) error {
 	if o.results++; o.results > 1 && o.app.output.Format.Binary() {
 		return errs.WithHint(usagef("-o %s holds one result, and this is the second", o.app.output.Format), "run each query by itself")
 	}
 	if o.results > 1 && o.app.forPeople() {
 		_, _ = fmt.Fprintln(o.app.stdout)
 	}
-	err := render.Rows(o.app.stdout, schema, batches, o.app.output)
+	err := write()
 	if isClosedOutput(err) { // which ends the query, and must not skip the statements after it
 		return nil
 	}

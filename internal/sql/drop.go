@@ -9,6 +9,7 @@ import (
 	"github.com/deltactl/deltactl/deltalog/maintain"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
+	"github.com/deltactl/deltactl/internal/sql/streaming"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
@@ -38,7 +39,9 @@ func (x *execution) drop(ctx context.Context, s *syntax.Drop) error {
 	}
 	switch o.kind {
 	case catalog.Table:
-		err = x.dropTable(ctx, o.table)
+		if err = x.dropTable(ctx, o.table); err == nil && is == syntax.ObjectMaterializedView {
+			err = streaming.DeleteState(ctx, o.table.Store())
+		}
 	case catalog.Snapshot:
 		err = o.table.NamedSnapshots().Drop(ctx, s.Name.Text, &deltalog.DropSnapshotOptions{ID: o.snapshotID, IfExists: s.IfExists})
 	}

@@ -33,6 +33,9 @@ func (x *execution) plan(ctx context.Context, query syntax.Tokens, filter *tree.
 	if query, err = syntax.Lower(query); err != nil {
 		return nil, err
 	}
+	if query, err = x.expandStreaming(ctx, query); err != nil {
+		return nil, err
+	}
 	mentions, err := x.mentions(ctx, query, filter)
 	if err != nil {
 		return nil, err

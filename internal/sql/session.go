@@ -114,6 +114,8 @@ type execution struct {
 	joins bool
 	// onRead, if set, hears of each snapshot that a query will read.
 	onRead func(*deltalog.Snapshot)
+	// eventTime is the setting event_time_column.
+	eventTime string
 	// cleanups run when the statement ends.
 	cleanups []func()
 }
@@ -145,6 +147,10 @@ func (x *execution) dispatch(ctx context.Context, statement syntax.Statement) er
 		return x.explain(ctx, s)
 	case *syntax.CreateView:
 		return x.createView(ctx, s)
+	case *syntax.CreateMaterializedView:
+		return x.createMaterializedView(ctx, s)
+	case *syntax.RefreshMaterializedView:
+		return x.refreshMaterializedView(ctx, s)
 	case *syntax.CreateTable:
 		return x.createTable(ctx, s)
 	case *syntax.AlterTable:

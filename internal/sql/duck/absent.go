@@ -32,6 +32,9 @@ func (*DB) Close() error { return nil }
 // Register returns nothing.
 func (*DB) Register(*Relation) syntax.Tokens { return nil }
 
+// Relations returns nothing.
+func (*DB) Relations() []*Relation { return nil }
+
 // Begin fails.
 func (*DB) Begin(context.Context) (func(), error) { return nil, errAbsent }
 

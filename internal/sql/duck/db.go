@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/cgo"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -127,6 +128,13 @@ func (db *DB) Register(r *Relation) syntax.Tokens {
 	defer db.mu.Unlock()
 	db.relations = append(db.relations, r)
 	return subquery(int64(len(db.relations) - 1))
+}
+
+// Relations returns the registered relations.
+func (db *DB) Relations() []*Relation {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return slices.Clone(db.relations)
 }
 
 // Begin starts a transaction, in which now() stands still. Ending it forgets

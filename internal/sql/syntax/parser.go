@@ -248,7 +248,7 @@ func (p *parser) statement() Statement {
 		return p.restore()
 	case p.accept("REFRESH"):
 		p.expect("MATERIALIZED", "VIEW")
-		return &RefreshMaterializedView{Name: p.name(), Continuously: p.accept("CONTINUOUSLY")}
+		return &RefreshMaterializedView{Name: p.name(), Continuously: p.accept("CONTINUOUSLY"), Settings: p.settings()}
 	case p.accept("SHOW"):
 		return p.show()
 	case p.accept("DESCRIBE"), p.accept("DESC"):
@@ -273,13 +273,19 @@ func (p *parser) query() *Query {
 	for p.i < len(p.ts) && !p.atSettings() {
 		p.i = p.ts.Skip(p.i)
 	}
-	q := &Query{Body: p.ts[start:p.i:p.i]}
+	body := p.ts[start:p.i:p.i]
+	return &Query{Body: body, Settings: p.settings()}
+}
+
+// settings parses a SETTINGS clause, if one comes next.
+func (p *parser) settings() []Setting {
+	q := &Query{}
 	if p.accept("SETTINGS") {
 		for p.setting(q); p.accept(","); {
 			p.setting(q)
 		}
 	}
-	return q
+	return q.Settings
 }
 
 // atSettings tells the clause from a table or a column named settings.

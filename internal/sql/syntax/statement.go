@@ -109,6 +109,8 @@ type RefreshMaterializedView struct {
 	node
 	Name         Name
 	Continuously bool
+	// Settings hold for this refresh only.
+	Settings []Setting
 }
 
 // SnapshotOptions holds the expressions of OPTIONS(...); an absent one is nil.

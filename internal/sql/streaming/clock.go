@@ -1,0 +1,48 @@
+package streaming
+
+import (
+	"slices"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// StopClock puts a fixed time in the place of the functions that read the
+// clock, since a stream is many of DuckDB's queries and one statement of ours.
+func StopClock(ts syntax.Tokens, now time.Time) syntax.Tokens {
+	instant := syntax.Compose("make_timestamptz(?)", syntax.Int(now.UnixMicro()))
+	var edits []edit
+	for i, t := range ts {
+		switch call := (span{i, i + 3}); {
+		case ts.At(i-1).IsAny(".", "AS"):
+		case isCall(ts, i, "ago"):
+			edits = append(edits, edit{span{i, i + 2}, syntax.Compose(`"-"(?,`, instant)})
+		case t.Is("localtimestamp") && !ts.At(i+1).Is("("):
+			edits = append(edits, edit{span{i, i + 1}, syntax.Compose("CAST(? AS DATETIME)", instant)})
+		case !ts.At(i + 2).Is(")"):
+		case isCall(ts, i, "now", "get_current_timestamp", "transaction_timestamp"):
+			edits = append(edits, edit{call, instant})
+		case isCall(ts, i, "current_date", "today"):
+			edits = append(edits, edit{call, syntax.Compose("CAST(? AS DATE)", instant)})
+		case isCall(ts, i, "current_localtimestamp"):
+			edits = append(edits, edit{call, syntax.Compose("CAST(? AS DATETIME)", instant)})
+		}
+	}
+	return apply(ts, edits)
+}
+
+// CheckClock refuses the clock in a materialized view, except to say where the
+// view starts. Rows that were right at one refresh would be wrong by the next.
+func (q *Query) CheckClock() error {
+	bounds, _ := q.Bounds()
+	for i, t := range q.Tokens {
+		reads := t.IsAny("localtimestamp", "localtime", "current_time") || isCall(q.Tokens, i, "now", "ago", "today", "current_date",
+			"get_current_timestamp", "get_current_time", "transaction_timestamp", "current_localtimestamp", "current_localtime")
+		if reads && !slices.ContainsFunc(bounds, func(bound syntax.Tokens) bool { return slices.Contains(bound, t) }) {
+			return errs.WithHint(refuse(t.Pos, "a materialized view that reads the clock would be out of date without a new row"),
+				"compare with the clock when you read the view; %s holds the time of each row's commit", AppendTimeColumn)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package streaming
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog/stream"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+const definitionFormat = 1
+
+// A Definition is what the table of a materialized view keeps in a property.
+type Definition struct {
+	FormatVersion int `json:"formatVersion"`
+	// Query is the SQL as it was written, without its SETTINGS.
+	Query    string            `json:"query"`
+	Settings map[string]string `json:"settings,omitempty"`
+	// TimeZone is the zone in which the query's times and dates were meant.
+	TimeZone string `json:"timeZone"`
+	// Created is the value of now() in the query.
+	Created time.Time `json:"created"`
+	// Start is where the view's rows begin. Nil is a backfill of the whole source.
+	Start *stream.Offset `json:"start,omitempty"`
+}
+
+// String returns the value of the property.
+func (d Definition) String() string {
+	d.FormatVersion = definitionFormat
+	text, _ := json.Marshal(d) // it holds nothing that can fail
+	return string(text)
+}
+
+// ParseDefinition reads the value of the property.
+func ParseDefinition(text string) (*Definition, error) {
+	var head struct {
+		FormatVersion int `json:"formatVersion"`
+	}
+	if json.Unmarshal([]byte(text), &head) == nil && head.FormatVersion > definitionFormat {
+		return nil, errs.WithHint(errs.New(errs.ErrUnsupported, "the view's definition is in format %d, and this deltactl knows up to %d",
+			head.FormatVersion, definitionFormat), "refresh it with a newer deltactl")
+	}
+	d := &Definition{}
+	if err := json.Unmarshal([]byte(text), d); err != nil || d.FormatVersion < 1 || d.Query == "" {
+		return nil, errs.WithHint(errs.New(errs.ErrCorrupt, "the view's definition is damaged"), recreateHint)
+	}
+	return d, nil
+}
+
+const recreateHint = "drop the view and create it again, which starts from the source's present rows"
+
+// SettingList returns the settings that a refresh goes by. Start has taken the
+// place of seek_to.
+func (d *Definition) SettingList() (list []syntax.Setting) {
+	for _, name := range slices.Sorted(maps.Keys(d.Settings)) {
+		if name != "seek_to" {
+			list = append(list, syntax.Setting{Name: name, Value: d.Settings[name], Pos: syntax.NoPos})
+		}
+	}
+	return list
+}

@@ -1,0 +1,270 @@
+package streaming
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/deltalog/stream"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+const (
+	// batchRows is large because each batch costs DuckDB a query.
+	batchRows = 256 << 10
+	// A batch of fewer rows than smallBatch waits for company, once the stream
+	// has proved to be behind by giving promptBatches in a row.
+	smallBatch    = 8 << 10
+	promptBatches = 16
+)
+
+// A Job is a plan with the stream that feeds it.
+type Job struct {
+	*Plan
+	Source   *deltalog.Table
+	Settings *Settings
+	// EventTime names the source's event-time column, or is "".
+	EventTime string
+	// Notef takes a sentence for people.
+	Notef func(format string, args ...any)
+}
+
+// A sink takes a job's results.
+type sink interface {
+	// write takes rows that are final.
+	write(context.Context, rows) error
+	// update is told that the groups are merged, and may have changed.
+	update(context.Context) error
+	// checkpoint is told that everything before an offset has been passed on.
+	checkpoint(context.Context, stream.Offset) error
+}
+
+// A run drives a job from one offset on.
+type run struct {
+	*Job
+	sink sink
+	opts stream.Options
+	// ordered is set if a backfill comes in the order of the windows' time.
+	ordered     bool
+	backfilling bool
+	watermark   watermark
+
+	// waiting holds small batches. They run from offset to afterWaiting, and
+	// began under watermarkThen.
+	waiting              rows
+	offset, afterWaiting stream.Offset
+	watermarkThen        watermark
+	// prompt counts down the batches that may not wait.
+	prompt int
+}
+
+// errReread asks for the waiting batches again, one at a time, because one of
+// them has a bad row and only the stream can say where that is.
+var errReread = errors.New("a waiting batch has a bad row")
+
+func (j *Job) newRun(s sink) *run {
+	r := &run{Job: j, sink: s, opts: j.Settings.Stream, watermark: watermark{At: noTime, Seen: noTime, Version: -1}}
+	r.opts.Columns, r.opts.BatchRows = j.columns(), cmp.Or(r.opts.BatchRows, batchRows)
+	r.opts.OnSkip = func(skip stream.Skip) { j.Notef("%s", skip) }
+	if j.HasWindows() && j.Settings.EmitDuringBackfill {
+		r.orderBackfill()
+	}
+	if j.groups != nil {
+		j.groups.clear()
+	}
+	return r
+}
+
+// orderBackfill lets windows close while the backfill runs.
+func (r *run) orderBackfill() {
+	r.opts.BackfillInOrder = true
+	schema := r.input.relation.Schema
+	switch {
+	case strings.EqualFold(r.time, r.EventTime), r.time == TimeColumn && r.isSystem(TimeColumn):
+		r.ordered = true
+	case r.EventTime != "":
+	case r.time == AppendTimeColumn && r.isSystem(AppendTimeColumn):
+		r.ordered = true
+	case (schema.Index(TimeColumn) < 0 || !r.isSystem(TimeColumn)) && r.opts.Seek == stream.Earliest():
+		r.opts.EventTimeColumn, r.ordered = r.time, true
+	}
+}
+
+func (r *run) isSystem(name string) bool { return r.shape.system[name] }
+
+func (r *run) follow(ctx context.Context) error {
+	defer r.waiting.replace(nil)
+	s, err := stream.Open(ctx, r.Source, &r.opts)
+	if err != nil {
+		return err
+	}
+	r.offset, r.backfilling, r.prompt = s.Offset(), s.Backfill() != nil, promptBatches
+	if r.backfilling && r.HasWindows() && r.Settings.EmitDuringBackfill && !r.ordered {
+		r.Notef("The backfill is not in order of %s, so its windows close at its end. Name that column in event_time_column.", r.time)
+	}
+	if r.groups != nil && r.groups.state == nil {
+		if err := r.startGroups(ctx, s); err != nil {
+			return err
+		}
+	}
+	for {
+		if err = unhide(s.Run(ctx, r.handle)); !errors.Is(err, errReread) {
+			return err
+		}
+		from := r.offset
+		r.opts.Resume, r.watermark, r.prompt = &from, r.watermarkThen, len(r.waiting)+promptBatches
+		r.waiting.replace(nil)
+		if s, err = stream.Open(ctx, r.Source, &r.opts); err != nil {
+			return err
+		}
+	}
+}
+
+// startGroups gives an aggregate without GROUP BY its one row, and takes what
+// it can of the backfill from the log.
+func (r *run) startGroups(ctx context.Context, s *stream.Stream) error {
+	partial, err := r.apply(ctx, nil)
+	if err != nil {
+		return unhide(err)
+	}
+	r.groups.add(partial, noTime)
+	if at := s.Offset(); r.backfilling && at.File == 0 && at.Row == 0 && at.Since.IsZero() && !at.Sorted && r.opts.ReplaySpeed == 0 {
+		if partial, ok := r.fromStatistics(ctx, s.Backfill()); ok {
+			r.groups.add(partial, noTime)
+			s.SkipBackfill()
+		}
+	}
+	return nil
+}
+
+// handle takes one batch. Only an error from the query's work on those very
+// rows keeps its kind, which makes it a matter for the recovery policy.
+func (r *run) handle(ctx context.Context, batch *stream.Batch) error {
+	if batch.Boundary {
+		return hideKind(r.boundary(ctx, batch))
+	}
+	next, least := r.watermark, int64(math.MaxInt64)
+	if r.HasWindows() {
+		if batch.Version > next.Version {
+			next.advance(r.Settings.WatermarkDelay.Microseconds())
+		}
+		var greatest int64
+		least, greatest = timeRange(batch.Column(batch.Schema().FieldIndices(r.time)[0]))
+		next.Seen, next.Version = max(next.Seen, greatest), batch.Version
+	}
+	// A batch that may hold late rows runs alone, under its own watermark.
+	waits := r.prompt == 0 && batch.NumRows() < smallBatch && r.opts.ReplaySpeed == 0 && least >= next.At
+	if !waits || r.waiting.count() >= batchRows {
+		if err := r.runWaiting(ctx); err != nil {
+			return hideKind(err)
+		}
+	}
+	if waits {
+		if r.waiting == nil {
+			r.watermarkThen = r.watermark
+		}
+		r.waiting, r.watermark = append(r.waiting, rows{batch.RecordBatch}.retained()...), next
+		r.afterWaiting = batch.Offset
+		return nil
+	}
+	result, err := r.apply(ctx, rows{batch.RecordBatch})
+	if err != nil {
+		return err
+	}
+	r.watermark, r.offset, r.prompt = next, batch.Offset, max(r.prompt-1, 0)
+	return hideKind(r.accept(ctx, result, next.At))
+}
+
+func hideKind(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fatal{unhide(err)}
+}
+
+// runWaiting runs the small batches as one. None of their rows is late.
+func (r *run) runWaiting(ctx context.Context) error {
+	if r.waiting == nil {
+		return nil
+	}
+	result, err := r.apply(ctx, r.waiting)
+	if errors.Is(err, errs.ErrInvalidData) {
+		return errReread
+	} else if err != nil {
+		return err
+	}
+	r.waiting.replace(nil)
+	r.offset = r.afterWaiting
+	return r.accept(ctx, result, noTime)
+}
+
+// accept takes over what the query made of some rows, under a watermark.
+func (r *run) accept(ctx context.Context, result rows, watermark int64) error {
+	if r.groups == nil {
+		defer result.release()
+		return r.sink.write(ctx, result)
+	}
+	if late := r.groups.add(result, watermark); late > 0 && r.backfilling {
+		return errs.WithHint(errs.New(errs.ErrInvalidData, "the backfill went back in %s, into a window that had closed", r.time),
+			"run the query with emit_during_backfill = 0")
+	} else if late > 0 {
+		r.Notef("Left out %s of version %d: the watermark had passed the window. A longer watermark_delay waits for such rows.",
+			render.Count(late, "late row"), r.watermark.Version)
+	}
+	if !r.groups.mergeIsCheap() {
+		return nil
+	}
+	return r.settle(ctx)
+}
+
+// quiet reports whether results wait for the end of the backfill.
+func (r *run) quiet() bool { return r.backfilling && r.groups != nil && !r.Settings.EmitDuringBackfill }
+
+// settle merges what is pending, and passes on the results that are due.
+func (r *run) settle(ctx context.Context) error {
+	if r.groups == nil {
+		return nil
+	}
+	if err := r.groups.merge(ctx); err != nil || r.quiet() {
+		return err
+	}
+	if !r.HasWindows() {
+		return r.sink.update(ctx)
+	}
+	if r.backfilling && r.ordered {
+		r.watermark.advance(r.Settings.WatermarkDelay.Microseconds())
+	}
+	return r.closeWindows(ctx, r.watermark.At)
+}
+
+func (r *run) closeWindows(ctx context.Context, watermark int64) error {
+	closed, err := r.groups.closeWindows(ctx, watermark)
+	if err != nil {
+		return err
+	}
+	defer closed.release()
+	return r.sink.write(ctx, closed)
+}
+
+func (r *run) boundary(ctx context.Context, mark *stream.Batch) error {
+	if err := r.runWaiting(ctx); err != nil {
+		return err
+	}
+	if r.offset, r.backfilling = mark.Offset, mark.Offset.Backfill; !r.backfilling && mark.Offset.Version > r.watermark.Version {
+		r.watermark.advance(r.Settings.WatermarkDelay.Microseconds())
+	}
+	if mark.CaughtUp {
+		r.prompt = promptBatches
+	}
+	if r.quiet() {
+		return nil
+	}
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	return r.sink.checkpoint(ctx, mark.Offset)
+}

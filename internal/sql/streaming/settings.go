@@ -1,0 +1,84 @@
+package streaming
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/deltactl/deltactl/deltalog/stream"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/timearg"
+)
+
+// Settings is a SETTINGS clause.
+type Settings struct {
+	// Stream holds the settings that SQL shares with tail.
+	Stream stream.Options
+	// Streaming is the query's mode.
+	Streaming bool
+	// Seeks reports that seek_to was given.
+	Seeks              bool
+	EmitDuringBackfill bool
+	WatermarkDelay     time.Duration
+}
+
+const settingNames = "query_mode, seek_to, enable_backfill_from_historical_store, force_backfill_in_order, emit_during_backfill, " +
+	"recovery_policy, replay_speed, replay_time_column, event_time_column, watermark_delay, ignore_deletes and skip_change_commits"
+
+// ParseSettings checks a SETTINGS clause. streaming is the mode of a query that has none.
+func ParseSettings(list []syntax.Setting, location *time.Location, streaming bool) (*Settings, error) {
+	s := &Settings{Stream: stream.Options{Location: location}, Streaming: streaming || len(list) > 0}
+	for _, setting := range list {
+		if err := s.set(setting.Name, setting.Value); err != nil {
+			return nil, syntax.At(setting.Pos, err)
+		}
+		s.Seeks = s.Seeks || setting.Name == "seek_to"
+	}
+	return s, nil
+}
+
+func (s *Settings) set(name, value string) (err error) {
+	choose := func(flag *bool, yes, no string) error {
+		if *flag = strings.Contains(yes, "|"+strings.ToLower(value)+"|"); *flag || strings.Contains(no, "|"+strings.ToLower(value)+"|") {
+			return nil
+		}
+		return errs.New(errs.ErrInvalidArgument, "%s is %s or %s, not %q", name, strings.Split(no, "|")[1], strings.Split(yes, "|")[1], value)
+	}
+	flags := map[string]*bool{
+		"emit_during_backfill": &s.EmitDuringBackfill, "ignore_deletes": &s.Stream.IgnoreDeletes, "skip_change_commits": &s.Stream.SkipChangeCommits,
+	}
+	switch {
+	case flags[name] != nil:
+		return choose(flags[name], "|1|true|", "|0|false|")
+	case name == "query_mode":
+		return choose(&s.Streaming, "|streaming|", "|table|")
+	case name == "watermark_delay":
+		if s.WatermarkDelay, err = timearg.Duration(strings.ReplaceAll(value, "'", "")); err != nil {
+			return errs.New(errs.ErrInvalidArgument, "watermark_delay: %w", err)
+		}
+		return nil
+	}
+	known, err := s.Stream.Set(name, value)
+	if !known {
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "there is no setting %s", name), "the settings are %s", settingNames)
+	}
+	return err
+}
+
+// inSQL rewords the hints of a stream, which name the flags of tail. again says
+// how to start afresh.
+func inSQL(err error, again string) error {
+	hint := errs.Hint(err)
+	switch {
+	case errors.Is(err, stream.ErrRowsChanged):
+		return errs.WithHint(err, "%s; or pass over such commits, and the rows that they add, with SETTINGS skip_change_commits = 1", again)
+	case strings.Contains(hint, "--recovery-policy"):
+		return errs.WithHint(err, "skip what cannot be processed with SETTINGS recovery_policy = 'best_effort'")
+	case strings.Contains(hint, "--event-time-column"):
+		return errs.WithHint(err, "start there, or name a column with SETTINGS event_time_column, and a backfill gives the rows that the table still has")
+	case errors.Is(err, stream.ErrSchemaChanged), strings.Contains(hint, "--"), strings.Contains(hint, "state file"):
+		return errs.WithHint(err, "%s", again)
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/datafile"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/expr"
+	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/sql/catalog"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/streaming"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/sql/tree"
+)
+
+// expandStreaming rewrites the window functions and system columns of a lowered query.
+func (x *execution) expandStreaming(ctx context.Context, query syntax.Tokens) (syntax.Tokens, error) {
+	if !streaming.Concerns(query) {
+		return query, nil
+	}
+	q, err := streaming.Parse(query)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := x.deltaTables(ctx, q.Tokens)
+	if err != nil {
+		return nil, err
+	}
+	return q.Expand(expansions(tables))
+}
+
+// A deltaTable is a table or a named snapshot in a query.
+type deltaTable struct {
+	streaming.Table
+	object   object
+	snapshot *deltalog.Snapshot
+}
+
+func expansions(tables []deltaTable) (all []streaming.Table) {
+	for _, t := range tables {
+		all = append(all, t.Table)
+	}
+	return all
+}
+
+func (x *execution) deltaTables(ctx context.Context, query syntax.Tokens) (tables []deltaTable, err error) {
+	mentions, err := x.mentions(ctx, query, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range mentions {
+		if _, _, isFile := plainFile(m, query[m.start:m.end]); isFile || m.IsFunction || m.HasAt {
+			continue
+		}
+		name, err := syntax.NameOf(m.Name, query[m.start].Pos)
+		if err != nil {
+			return nil, err
+		}
+		if _, ok := x.bound[name.Text]; ok && !name.IsPath {
+			continue
+		}
+		o, err := x.find(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if o.kind == catalog.View {
+			continue
+		}
+		snapshot, err := x.snapshot(ctx, o, query[m.end-1].AsOf)
+		if err != nil {
+			return nil, err
+		}
+		rename := func(system []string) syntax.Tokens {
+			if system == nil {
+				return nil
+			}
+			return x.bind(func(ctx context.Context, filter *tree.Filter) (syntax.Tokens, error) {
+				source, err := x.timedSource(ctx, snapshot, system, filter)
+				return source, syntax.At(name.Pos, err)
+			})
+		}
+		tables = append(tables, deltaTable{streaming.Table{Start: m.start, End: m.end, Schema: snapshot.Schema(), Rename: rename}, o, snapshot})
+	}
+	return tables, nil
+}
+
+// bind returns a new name for a binding.
+func (x *execution) bind(b binding) syntax.Tokens {
+	name := fmt.Sprintf("deltactl table %d", len(x.bound))
+	x.bound[name] = b
+	return syntax.Ident(name)
+}
+
+// timedSource returns the subquery that reads a snapshot with system columns,
+// which have the values that a backfill gives them.
+func (x *execution) timedSource(ctx context.Context, snapshot *deltalog.Snapshot, system []string, filter *tree.Filter) (syntax.Tokens, error) {
+	if _, err := snapshot.Scan(ctx, nil); err != nil {
+		return nil, err
+	}
+	if x.onRead != nil {
+		x.onRead(snapshot)
+	}
+	state := bridge.State(snapshot)
+	extra, _, err := feed.TimeColumns(state.Def, x.eventTime, x.opts.Location)
+	if err != nil {
+		return nil, err
+	}
+	schema := streaming.WithSystemColumns(state.Def.Schema, system)
+	where := bindFilter(x.restate(ctx, filter, schema), feed.Schema(state.Def, extra))
+	rows, err := x.estimateRows(ctx, snapshot)
+	return x.db.Register(&duck.Relation{Schema: schema, Rows: rows, Scan: func(ctx context.Context, columns []string) duck.Batches {
+		return x.scanTimed(ctx, state, extra, columns, where)
+	}}), err
+}
+
+func (x *execution) scanTimed(ctx context.Context, state *replay.State, extra []feed.Column, columns []string, where *expr.Expr) duck.Batches {
+	opts := datafile.ReadOptions{Columns: append([]string{}, columns...), Filter: where, BatchRows: scanBatchRows}
+	reader, err := feed.NewReader(state.Store, state.Def, extra, opts, x.opts.Location)
+	if err != nil {
+		return failed(err)
+	}
+	sources := func(yield func(datafile.Source, error) bool) {
+		for add, err := range state.Files(ctx, replay.FileOptions{Stats: reader.NeedsStats()}) {
+			if err != nil {
+				yield(datafile.Source{}, err)
+				return
+			}
+			if file := feed.Inserted(add, state.Version, add.ModificationTime); reader.MayMatch(file) && !yield(file.Source, nil) {
+				return
+			}
+		}
+	}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range reader.ReadAll(ctx, sources) {
+			if _, missing := errors.AsType[*datafile.MissingError](err); missing {
+				if latest, _ := replay.Load(ctx, state.Store, logfile.Latest); latest != nil && latest.Version != state.Version {
+					err = errs.New(errs.ErrUnavailable, "version %d can no longer be read, most likely after a vacuum: %v", state.Version, err)
+				}
+			}
+			if !yield(batch.RecordBatch, err) || err != nil {
+				return
+			}
+		}
+	}
+}
