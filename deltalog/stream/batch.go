@@ -82,7 +82,7 @@ func (s *Stream) send(ctx context.Context, r rows, from, to int64) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var visible arrow.RecordBatch = array.NewRecordBatch(s.plan.schema, r.Columns()[:s.plan.schema.NumFields()], r.NumRows())
+	visible := array.NewRecordBatch(s.plan.schema, r.Columns()[:s.plan.schema.NumFields()], r.NumRows())
 	defer visible.Release()
 	if to-from < r.NumRows() {
 		visible = visible.NewSlice(from, to)

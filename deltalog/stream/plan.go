@@ -161,6 +161,8 @@ func (p *plan) newReading(filter *expr.Expr, sorted bool) (r *reading, err error
 	}
 	if sorted {
 		opts.Columns = append(opts.Columns, eventColumn)
+		// The sort is slower than reading, so more would only wait in memory.
+		opts.MemoryBudget = 32 << 20
 	}
 	r = &reading{filter: filter}
 	if r.Reader, err = feed.NewReader(p.store, p.def, p.extra, opts, p.opts.Location); err != nil {
