@@ -192,7 +192,8 @@ func (tb *table) fromCheckpoint() *table {
 	bare = bare.copyTo(newTable(tb.t), regexp.MustCompile(`\.crc$|/\d{20}\.json$`))
 	commit, err := tb.store().Read(tb.t.Context(), last)
 	if err == nil {
-		err = bare.store().Put(tb.t.Context(), last, regexp.MustCompile(`(?m)^\{"commitInfo".*\n`).Find(commit))
+		info := regexp.MustCompile(`(?m)^\{"commitInfo".*\n`).Find(commit)
+		err = bare.store().Put(tb.t.Context(), last, regexp.MustCompile(`,"deltactlChecksum":"[^"]*"`).ReplaceAll(info, nil))
 	}
 	if err != nil {
 		tb.t.Fatal(err)
