@@ -161,7 +161,7 @@ func TestAnInterruptedDropOfFormatVersion1CanBeFinished(t *testing.T) {
 	if got := loans(); len(got) != 1 || got[0].Lender != "mem://lake/source" || got[0].Ended {
 		t.Fatalf("the loans are %+v", got)
 	}
-	must(f.Store().Delete(t.Context(), []string{logfile.CommitKey(2)}))(t)
+	f.drop()
 	f.wantVacuum(nil, 0)
 	check(t, f.NamedSnapshots().Drop(t.Context(), "s", nil))
 	f.wantVacuum(nil, 1)
