@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -81,6 +82,9 @@ No engine can read a table whose drop was interrupted. Run drop again to finish.
 		}
 		result, err := plan.Execute(ctx)
 		if err != nil {
+			if result.Files == 0 && !errors.Is(err, deltalog.ErrConflict) {
+				a.notef("the drop may have begun; run the command again to finish")
+			}
 			return stoppedAfter(a, &result.Deleted, err)
 		}
 		record = newDropRecord(result.Files, result.Bytes, result.Spared)
