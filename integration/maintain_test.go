@@ -45,7 +45,7 @@ func TestSnapshotsSurviveOtherEnginesWritingAndCleaningTheLog(t *testing.T) {
 			tb.run("snapshot", "create", "{t}", "second")
 			ours := tb.keys("_delta_log/.deltactl/")
 			work(tb)
-			if log := tb.keys("_delta_log/00000000000000000000"); len(log) > 0 || len(tb.keys("_delta_log/00000000000000000003.checkpoint")) == 0 {
+			if log := tb.keys("_delta_log/00000000000000000000.json"); len(log) > 0 || len(tb.keys("_delta_log/00000000000000000003.checkpoint")) == 0 {
 				t.Fatalf("%s did not checkpoint and clean the log: %v", engine, tb.keys("_delta_log/0"))
 			}
 			if left := tb.keys("_delta_log/.deltactl/"); !slices.Equal(left, ours) {
