@@ -34,7 +34,7 @@ linters:
             - pkg: github.com/deltactl/deltactl/
             - pkg: github.com/apache/arrow-go
         formats:
-          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**", "!$test"]
+          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/walk/**", "**/internal/unsnappy/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**", "!$test"]
           deny:
             - pkg: github.com/deltactl/deltactl/internal/replay
             - pkg: github.com/deltactl/deltactl/internal/datafile

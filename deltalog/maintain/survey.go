@@ -16,6 +16,7 @@ import (
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/internal/timeline"
+	"github.com/deltactl/deltactl/internal/walk"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -206,7 +207,7 @@ func (s *survey) listFiles(ctx context.Context) error {
 		listed         int64
 		anySpared      bool
 	)
-	err := walk(ctx, s.store, func(o logstore.Object) {
+	err := walk.Table(ctx, s.store, func(o logstore.Object) {
 		if listed++; listed%1024 == 0 {
 			s.Progress("listing files", listed, 0)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
 	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/walk"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -78,7 +79,7 @@ func (v *verifier) checkFiles(ctx context.Context, state *replay.State) (files i
 
 func (v *verifier) list(ctx context.Context) error {
 	v.listed = &journal.KeySet{}
-	return walk(ctx, v.store, func(o logstore.Object) { v.listed.Add(o.Key + " " + itoa(o.Size)) })
+	return walk.Table(ctx, v.store, func(o logstore.Object) { v.listed.Add(o.Key + " " + itoa(o.Size)) })
 }
 
 func checkSize(ctx context.Context, store *logstore.Store, key string, size int64) error {

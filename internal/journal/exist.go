@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/deltactl/deltactl/internal/walk"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -70,21 +71,19 @@ func listNeeded(ctx context.Context, store *logstore.Store, files iter.Seq2[Need
 	}
 	seen := make([]bool, needed.Len())
 	if left, budget := len(seen), 20*len(seen); left >= listingThreshold {
-		// The two ranges skip the log: '0' is the byte after '/'.
-		for _, part := range []logstore.ListOptions{{EndBefore: "_delta_log/"}, {StartAfter: "_delta_log0"}} {
-			part.Recursive = true
-			for object, err := range store.List(ctx, &part) {
-				if err != nil {
-					return nil, err
-				}
-				if i, ok := needed.index(object.Key); ok {
-					seen[i] = true
-					left--
-				}
-				if budget--; left == 0 || budget <= 0 {
-					break
-				}
+		listing, stop := context.WithCancel(ctx)
+		defer stop()
+		err := walk.Table(listing, store, func(object logstore.Object) {
+			if i, ok := needed.index(object.Key); ok {
+				seen[i] = true
+				left--
 			}
+			if budget--; left == 0 || budget == 0 {
+				stop()
+			}
+		})
+		if err != nil && left > 0 && budget > 0 {
+			return nil, err
 		}
 	}
 	return func(key string) bool {

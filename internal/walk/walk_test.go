@@ -1,4 +1,4 @@
-package maintain
+package walk
 
 import (
 	"fmt"
@@ -15,6 +15,7 @@ import (
 
 func TestWalkVisitsEachKeyOnceInFewRequests(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"0", "8", "9", ":", "a", "f", "g", "~", "é", "x/y", "_", "-"}
 	const files, pageSize = 10_000, 100
 	for name, key := range map[string]func(i int) string{
 		"uuids":    func(int) string { return "part-00000-" + uuid.NewString() + ".parquet" },
@@ -22,7 +23,7 @@ func TestWalkVisitsEachKeyOnceInFewRequests(t *testing.T) {
 		"dates":    func(i int) string { return fmt.Sprintf("day=2024-%02d-%02d/%s", 1+i%12, 1+i%28, uuid.NewString()) },
 		"odd": func(int) (key string) {
 			for range 1 + rng.IntN(6) {
-				key += pick(rng, []string{"0", "8", "9", ":", "a", "f", "g", "~", "é", "x/y", "_", "-"})
+				key += pieces[rng.IntN(len(pieces))]
 			}
 			return key
 		},
@@ -38,7 +39,7 @@ func TestWalkVisitsEachKeyOnceInFewRequests(t *testing.T) {
 				check(t, memory.Put(t.Context(), key, nil))
 			}
 			counter, got := storetest.NewCounter(memory.Store), map[string]int{}
-			check(t, walk(t.Context(), counter.Store, func(o logstore.Object) { got[o.Key]++ }))
+			check(t, Table(t.Context(), counter.Store, func(o logstore.Object) { got[o.Key]++ }))
 			if !maps.Equal(got, want) {
 				t.Fatalf("visited %d keys, want %d, once each", len(got), len(want))
 			}
@@ -51,21 +52,9 @@ func TestWalkVisitsEachKeyOnceInFewRequests(t *testing.T) {
 	}
 }
 
-func TestFileListGivesBackWhatItWasGiven(t *testing.T) {
-	var list fileList
-	var want []string
-	for i := range 30_000 {
-		want = append(want, fmt.Sprint("p=", i%7, "/", uuid.NewString()[:i%37]))
-		list.add(want[i], int64(i)<<20)
-	}
-	i := 0
-	for key, size := range list.all() {
-		if key != want[i] || size != int64(i)<<20 {
-			t.Fatalf("file %d is %q of %d bytes, want %q", i, key, size, want[i])
-		}
-		i++
-	}
-	if i != len(want) || len(list.chunks) < 2 {
-		t.Errorf("got %d files in %d chunks", i, len(list.chunks))
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

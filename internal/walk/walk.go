@@ -1,4 +1,5 @@
-package maintain
+// Package walk lists all of a table's files, many pages at a time.
+package walk
 
 import (
 	"context"
@@ -14,9 +15,9 @@ import (
 // afterLog sorts after every key in the log: '0' is the byte after '/'.
 const afterLog = "_delta_log0"
 
-// walk calls visit with every object under a table's root but its log, one call
+// Table calls visit with every object under a table's root but its log, one call
 // at a time and in no particular order.
-func walk(ctx context.Context, store *logstore.Store, visit func(logstore.Object)) error {
+func Table(ctx context.Context, store *logstore.Store, visit func(logstore.Object)) error {
 	if !store.ListsFromKey() {
 		for _, part := range []logstore.ListOptions{{EndBefore: logfile.Dir}, {StartAfter: afterLog}} {
 			part.Recursive = true
@@ -101,7 +102,10 @@ func (w *walker) list(ctx context.Context, r keyRange) error {
 // every key once, however wrong that guess; an empty one costs a request.
 func (r keyRange) split(first, last string) []keyRange {
 	var places []int
-	differ := min(sharedPrefix(first, last), len(last)-1)
+	differ := 0
+	for differ < min(len(first), len(last)-1) && first[differ] == last[differ] {
+		differ++
+	}
 	for i := differ - 1; i >= len(r.prefix) && len(places) < 2; i-- {
 		if lastDigitLike(last[i]) != 0 {
 			places = append(places, i)
