@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
@@ -133,7 +132,7 @@ func (x *execution) followedTable(ctx context.Context, query syntax.Tokens, at i
 // seekByBounds starts a stream where its WHERE can first be true.
 func (x *execution) seekByBounds(ctx context.Context, q *streaming.Query, settings *streaming.Settings, byEvent bool, now time.Time) error {
 	opts := &settings.Stream
-	bounds, unused := q.Bounds()
+	bounds, tested := q.Bounds()
 	const earliest = -math.MaxInt64
 	latest, found := int64(earliest), false
 	for _, bound := range bounds {
@@ -149,11 +148,11 @@ func (x *execution) seekByBounds(ctx context.Context, q *streaming.Query, settin
 	}
 	switch {
 	case !found:
-		if opts.Seek == stream.Latest() && slices.ContainsFunc(q.Tokens, func(t syntax.Token) bool { return strings.Contains(t.Text, "'-infinity'") }) {
+		if opts.Seek == stream.Latest() && q.NamesEarliest {
 			return errs.WithHint(errs.New(errs.ErrInvalidArgument, "earliest_timestamp() does not say where to start here"),
 				"join _tp_time > earliest_timestamp() to the table's WHERE by AND, or add SETTINGS seek_to = 'earliest'")
 		}
-		if unused && opts.Seek == stream.Latest() {
+		if tested && opts.Seek == stream.Latest() {
 			x.out.Notef("WHERE puts no fixed lower bound on _tp_time, so the stream starts with the next commit.")
 		}
 	case latest == earliest, byEvent && !opts.NoBackfill:

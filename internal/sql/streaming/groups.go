@@ -2,7 +2,6 @@ package streaming
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -40,7 +39,7 @@ func (g *groups) clear() {
 
 // mergeIsCheap reports whether merging now costs little more than what is
 // pending did, which keeps the whole cost in step with the rows read.
-func (g *groups) mergeIsCheap() bool { return g.state.count() <= 2*g.pending.count()+smallBatch }
+func (g *groups) mergeIsCheap() bool { return g.state.count() <= 2*g.pending.count()+batches.small }
 
 func (g *groups) query(ctx context.Context, query syntax.Tokens, schema *arrow.Schema, this, other rows) (rows, error) {
 	g.this.rows, g.other.rows = this, other
@@ -148,47 +147,4 @@ func divide(windows rows, bound int, time int64) (upTo, after rows) {
 		take(&after, batch, high)
 	}
 	return upTo, after
-}
-
-// noTime is before every time.
-const noTime = math.MinInt64
-
-// A watermark is the event time up to which windows are closed. The rows of a
-// commit have no order, so it moves only between commits. That also makes the
-// result independent of batch sizes and restarts.
-type watermark struct {
-	// At is the watermark, and Seen the latest time of any row, in microseconds.
-	At   int64 `json:"at"`
-	Seen int64 `json:"seen"`
-	// Version is that of the last row.
-	Version int64 `json:"version"`
-}
-
-func (w *watermark) advance(delay int64) {
-	if w.Seen > noTime+delay {
-		w.At = max(w.At, w.Seen-delay)
-	}
-}
-
-// timeRange returns the least and the greatest of a column's finite times.
-func timeRange(column arrow.Array) (least, greatest int64) {
-	least, greatest = math.MaxInt64, noTime
-	see := func(row int, micros int64) {
-		if (micros < least || micros > greatest) && micros != math.MaxInt64 && micros > -math.MaxInt64 && column.IsValid(row) {
-			least, greatest = min(least, micros), max(greatest, micros)
-		}
-	}
-	switch times := column.(type) {
-	case *array.Timestamp:
-		for row, t := range times.TimestampValues() {
-			see(row, int64(t))
-		}
-	case *array.Date32:
-		for row, day := range times.Date32Values() {
-			if micros, ok := columnar.Midnight(int64(day)); ok {
-				see(row, micros)
-			}
-		}
-	}
-	return least, greatest
 }

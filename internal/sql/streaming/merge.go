@@ -99,7 +99,10 @@ func (a *aggregation) partialQuery() syntax.Tokens {
 			start = syntax.Compose("(? - ?)", start, syntax.Int(w.size))
 		}
 		if w.kind == hop {
-			time := syntax.Compose("?.?", syntax.Ident(a.alias), w.time[len(w.time)-1:])
+			time := w.time
+			if len(time) == 1 {
+				time = syntax.Compose("?.?", syntax.Ident(a.alias), time)
+			}
 			count = syntax.Compose("count(*) FILTER (WHERE epoch_us(?) >= ? + ?)", time, start, syntax.Int(w.size-w.slide))
 		}
 		a.columns = append(a.columns, stateColumn{partial: count, merge: "sum(?)"}, stateColumn{partial: start, merge: "min(?)"},

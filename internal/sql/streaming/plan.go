@@ -30,9 +30,11 @@ type Plan struct {
 	perBatch syntax.Tokens
 	// groups is nil unless the query aggregates.
 	groups *groups
-	// time names the input's column that closes windows, if there are any.
-	time    string
-	statics statics
+	// time names the input's column that closes windows. If their time is an
+	// expression, timeQuery finds its range in a batch.
+	time      string
+	timeQuery syntax.Tokens
+	statics   statics
 }
 
 // Compile plans a query that has been through [Query.Follow]. planned is its
@@ -63,13 +65,13 @@ func (q *Query) Compile(ctx context.Context, db *duck.DB, planned syntax.Tokens,
 			p.Close()
 		}
 	}()
-	if err := p.compile(ctx, StopClock(planned, now), columns); err != nil {
+	if err := p.compile(ctx, StopClock(planned, now), columns, now); err != nil {
 		return nil, err
 	}
 	return p, p.rehearse(ctx)
 }
 
-func (p *Plan) compile(ctx context.Context, planned syntax.Tokens, columns []duck.Column) error {
+func (p *Plan) compile(ctx context.Context, planned syntax.Tokens, columns []duck.Column, now time.Time) error {
 	b, err := onlyBlock(planned, span{0, len(planned)})
 	if err != nil {
 		return err
@@ -99,12 +101,7 @@ func (p *Plan) compile(ctx context.Context, planned syntax.Tokens, columns []duc
 	case a.window == nil && s.limit >= 0:
 		return refuse(planned.At(b.end-1).Pos, "LIMIT would choose among groups that go on changing")
 	case a.window != nil:
-		at := p.input.relation.Schema.Index(columnOf(w.time, s.alias))
-		if at < 0 {
-			return errs.WithHint(refuse(w.pos, "the watermark follows a column, and the time of this %s is an expression", w.kind),
-				"compute the time in a materialized view or a generated column, and take windows of that")
-		}
-		p.time = p.input.relation.Schema.Fields[at].Name
+		p.planTime(w, now)
 	}
 	p.groups, p.perBatch, err = newGroups(ctx, p.db, a, columns, p.result)
 	if errors.Is(err, errs.ErrInvalidArgument) && errs.Hint(err) != tableModeHint {
@@ -121,6 +118,9 @@ func (p *Plan) rehearse(ctx context.Context) error {
 	if err == nil && p.groups == nil && result.count() > 0 {
 		return refuse(syntax.NoPos, "it has a result even without rows, so a subquery must aggregate the stream")
 	}
+	if err == nil && p.HasWindows() {
+		_, _, err = p.timeRange(ctx, nil)
+	}
 	return unhide(err)
 }
 
@@ -136,7 +136,7 @@ func (p *Plan) apply(ctx context.Context, input rows) (rows, error) {
 
 // HasWindows reports whether the result is windows that a watermark closes.
 // That needs to see the rows that WHERE rejects, too.
-func (p *Plan) HasWindows() bool { return p.time != "" }
+func (p *Plan) HasWindows() bool { return p.groups != nil && p.groups.window != nil }
 
 // columns returns what the stream has to read.
 func (p *Plan) columns() []string {

@@ -31,8 +31,10 @@ const earliestFunction = "earliest_timestamp"
 // way to its table, so that DuckDB can parse it.
 type Query struct {
 	// Tokens is the query in that form.
-	Tokens  syntax.Tokens
-	windows []*window
+	Tokens syntax.Tokens
+	// NamesEarliest reports that it calls earliest_timestamp().
+	NamesEarliest bool
+	windows       []*window
 	// followed is set by Follow.
 	followed *shape
 }
@@ -53,6 +55,7 @@ func Parse(ts syntax.Tokens) (*Query, error) {
 	for i := 0; i < len(ts); i++ {
 		if isCall(ts, i, earliestFunction) && ts.At(i+2).Is(")") {
 			ts = apply(ts, []edit{{span{i, i + 3}, syntax.Compose("CAST('-infinity' AS TIMESTAMPTZ)")}})
+			q.NamesEarliest = true
 		}
 	}
 	for i := 0; i < len(ts); i++ {

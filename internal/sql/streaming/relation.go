@@ -75,7 +75,7 @@ type Input struct {
 // NewInput registers an empty Input.
 func NewInput(db *duck.DB, schema *actions.StructType) *Input {
 	in := &Input{}
-	in.relation = &duck.Relation{Schema: schema, Rows: batchRows, Scan: in.scan}
+	in.relation = &duck.Relation{Schema: schema, Rows: batches.rows, Scan: in.scan}
 	in.Subquery = db.Register(in.relation)
 	return in
 }

@@ -1,7 +1,6 @@
 package streaming
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -13,14 +12,19 @@ import (
 	"github.com/deltactl/deltactl/internal/render"
 )
 
-const (
-	// batchRows is large because each batch costs DuckDB a query.
-	batchRows = 256 << 10
-	// A batch of fewer rows than smallBatch waits for company, once the stream
-	// has proved to be behind by giving promptBatches in a row.
-	smallBatch    = 8 << 10
-	promptBatches = 16
-)
+// batching says how a stream is cut up. No result depends on it.
+type batching struct {
+	// rows is large because each batch costs DuckDB a query.
+	rows int64
+	// A batch of fewer rows than small waits for company, once the stream has
+	// proved to be behind by giving prompt batches in a row.
+	small  int64
+	prompt int
+	// files is the most between two commits of a view.
+	files int64
+}
+
+var batches = batching{rows: 256 << 10, small: 8 << 10, prompt: 16, files: 1000}
 
 // A Job is a plan with the stream that feeds it.
 type Job struct {
@@ -68,7 +72,7 @@ var errReread = errors.New("a waiting batch has a bad row")
 
 func (j *Job) newRun(s sink) *run {
 	r := &run{Job: j, sink: s, opts: j.Settings.Stream, watermark: watermark{At: noTime, Seen: noTime, Version: -1}}
-	r.opts.Columns, r.opts.BatchRows = j.columns(), cmp.Or(r.opts.BatchRows, batchRows)
+	r.opts.Columns, r.opts.BatchRows, r.opts.MaxFiles = j.columns(), int(batches.rows), batches.files
 	r.opts.OnSkip = func(skip stream.Skip) { j.Notef("%s", skip) }
 	if j.HasWindows() && j.Settings.EmitDuringBackfill {
 		r.orderBackfill()
@@ -82,19 +86,18 @@ func (j *Job) newRun(s sink) *run {
 // orderBackfill lets windows close while the backfill runs.
 func (r *run) orderBackfill() {
 	r.opts.BackfillInOrder = true
-	schema := r.input.relation.Schema
+	system := r.shape.system
 	switch {
-	case strings.EqualFold(r.time, r.EventTime), r.time == TimeColumn && r.isSystem(TimeColumn):
+	case r.time == "":
+	case strings.EqualFold(r.time, r.EventTime), r.time == TimeColumn && system[TimeColumn]:
 		r.ordered = true
 	case r.EventTime != "":
-	case r.time == AppendTimeColumn && r.isSystem(AppendTimeColumn):
+	case r.time == AppendTimeColumn && system[AppendTimeColumn]:
 		r.ordered = true
-	case (schema.Index(TimeColumn) < 0 || !r.isSystem(TimeColumn)) && r.opts.Seek == stream.Earliest():
+	case !system[TimeColumn] && r.opts.Seek == stream.Earliest():
 		r.opts.EventTimeColumn, r.ordered = r.time, true
 	}
 }
-
-func (r *run) isSystem(name string) bool { return r.shape.system[name] }
 
 func (r *run) follow(ctx context.Context) error {
 	defer r.waiting.replace(nil)
@@ -102,9 +105,9 @@ func (r *run) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.offset, r.backfilling, r.prompt = s.Offset(), s.Backfill() != nil, promptBatches
+	r.offset, r.backfilling, r.prompt = s.Offset(), s.Backfill() != nil, batches.prompt
 	if r.backfilling && r.HasWindows() && r.Settings.EmitDuringBackfill && !r.ordered {
-		r.Notef("The backfill is not in order of %s, so its windows close at its end. Name that column in event_time_column.", r.time)
+		r.Notef("The windows' time is not the event-time column, by which the backfill is sorted, so they close at its end.")
 	}
 	if r.groups != nil && r.groups.state == nil {
 		if err := r.startGroups(ctx, s); err != nil {
@@ -116,7 +119,7 @@ func (r *run) follow(ctx context.Context) error {
 			return err
 		}
 		from := r.offset
-		r.opts.Resume, r.watermark, r.prompt = &from, r.watermarkThen, len(r.waiting)+promptBatches
+		r.opts.Resume, r.watermark, r.prompt = &from, r.watermarkThen, len(r.waiting)+batches.prompt
 		r.waiting.replace(nil)
 		if s, err = stream.Open(ctx, r.Source, &r.opts); err != nil {
 			return err
@@ -152,13 +155,15 @@ func (r *run) handle(ctx context.Context, batch *stream.Batch) error {
 		if batch.Version > next.Version {
 			next.advance(r.Settings.WatermarkDelay.Microseconds())
 		}
-		var greatest int64
-		least, greatest = timeRange(batch.Column(batch.Schema().FieldIndices(r.time)[0]))
-		next.Seen, next.Version = max(next.Seen, greatest), batch.Version
+		low, high, err := r.timeRange(ctx, rows{batch.RecordBatch})
+		if err != nil {
+			return hideKind(err)
+		}
+		least, next.Seen, next.Version = low, max(next.Seen, high), batch.Version
 	}
 	// A batch that may hold late rows runs alone, under its own watermark.
-	waits := r.prompt == 0 && batch.NumRows() < smallBatch && r.opts.ReplaySpeed == 0 && least >= next.At
-	if !waits || r.waiting.count() >= batchRows {
+	waits := r.prompt == 0 && batch.NumRows() < batches.small && r.opts.ReplaySpeed == 0 && least >= next.At
+	if !waits || r.waiting.count() >= batches.rows {
 		if err := r.runWaiting(ctx); err != nil {
 			return hideKind(err)
 		}
@@ -258,7 +263,7 @@ func (r *run) boundary(ctx context.Context, mark *stream.Batch) error {
 		r.watermark.advance(r.Settings.WatermarkDelay.Microseconds())
 	}
 	if mark.CaughtUp {
-		r.prompt = promptBatches
+		r.prompt = batches.prompt
 	}
 	if r.quiet() {
 		return nil

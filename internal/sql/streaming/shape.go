@@ -19,6 +19,8 @@ type shape struct {
 	window *window
 	// nested is set unless the table stands in the outermost FROM.
 	nested bool
+	// testsTime is set if a WHERE on the way names _tp_time.
+	testsTime bool
 	// limit is negative if there is none.
 	limit int64
 	// system holds the system columns that the table gains.
@@ -69,6 +71,7 @@ func (q *Query) Follow() (int, error) {
 		} else if w != nil {
 			s.window = w
 		}
+		s.testsTime = s.testsTime || mentions(b.body("WHERE"), TimeColumn)
 		scope = append(scope, b.definitions()...)
 		first := q.Tokens.At(s.table.start)
 		k := len(scope) - 1
@@ -198,8 +201,8 @@ func (q *Query) uses(name string) (n int) {
 }
 
 // Bounds returns the expressions that WHERE puts below the followed table's
-// _tp_time. unused reports that the query tests _tp_time in some other way.
-func (q *Query) Bounds() (bounds []syntax.Tokens, unused bool) {
+// _tp_time. tested reports that some WHERE on the way to it names that column.
+func (q *Query) Bounds() (bounds []syntax.Tokens, tested bool) {
 	s := q.followed
 	isTime := func(ts syntax.Tokens) bool { return isNamed(syntax.Ident(columnOf(ts, s.alias))[0], TimeColumn) }
 	for _, c := range conjuncts(s.block.body("WHERE")) {
@@ -222,5 +225,5 @@ func (q *Query) Bounds() (bounds []syntax.Tokens, unused bool) {
 		}
 	}
 	bounds = slices.DeleteFunc(bounds, func(ts syntax.Tokens) bool { return mentions(ts, TimeColumn, AppendTimeColumn) })
-	return bounds, bounds == nil && mentions(s.block.body("WHERE"), TimeColumn)
+	return bounds, s.testsTime
 }

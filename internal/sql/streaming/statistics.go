@@ -149,7 +149,7 @@ func (p *Plan) fromStatistics(ctx context.Context, snapshot *deltalog.Snapshot) 
 		defer columns[i].Release()
 	}
 	result = rows{array.NewRecordBatch(p.groups.schema, columns, int64(len(known[0])))}
-	reader, err := datafile.NewReader(state.Store, state.Def, datafile.ReadOptions{Columns: p.columns(), BatchRows: batchRows})
+	reader, err := datafile.NewReader(state.Store, state.Def, datafile.ReadOptions{Columns: p.columns(), BatchRows: int(batches.rows)})
 	if err != nil {
 		return result, false
 	}

@@ -203,7 +203,7 @@ func (k *keeper) commit(ctx context.Context, offset stream.Offset) (err error) {
 			return err
 		}
 	}
-	bridge.Txn(k.txn).SetOperation("REFRESH MATERIALIZED VIEW", map[string]string{"source": k.Source.URL(), "offset": offset.String()})
+	bridge.Txn(k.txn).SetOperation("REFRESH MATERIALIZED VIEW", map[string]string{"nextInSource": offset.String()})
 	result, err := k.txn.Commit(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,13 @@
+package streaming
+
+import "testing"
+
+// AggregateNames lets a test compare the list with DuckDB's.
+const AggregateNames = aggregateNames
+
+// SetBatching changes how streams are cut up, until the test ends.
+func SetBatching(t testing.TB, rows, small int64, prompt int, files int64) {
+	before := batches
+	t.Cleanup(func() { batches = before })
+	batches = batching{rows, small, prompt, files}
+}

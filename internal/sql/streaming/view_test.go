@@ -1,0 +1,140 @@
+//go:build cgo && !nosql
+
+package streaming_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql"
+	"github.com/deltactl/deltactl/internal/sql/streaming"
+)
+
+func glob(t *testing.T, parts ...string) []string {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(parts...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func removeAll(t *testing.T, files []string) {
+	t.Helper()
+	if len(files) == 0 {
+		t.Fatal("there is nothing to remove")
+	}
+	for _, file := range files {
+		if err := os.Remove(file); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// The fixture holds a table t of the rows (a, 1, 10s), (a, 3, 70s) and
+// (b, 5, 80s), and the views copied, averages and minutes, in format 1.
+func TestViewsOfFormat1GoOnWithoutTheirSourcesOldFiles(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/views-v1")); err != nil {
+		t.Fatal(err)
+	}
+	removeAll(t, glob(t, dir, "t", "*.parquet"))
+	w := inFolder(t, dir)
+	out := w.run(`INSERT INTO t VALUES ('a', 8, to_timestamp(20)), ('b', 7, to_timestamp(110)), ('c', 9, to_timestamp(130));
+		REFRESH MATERIALIZED VIEW copied; REFRESH MATERIALIZED VIEW averages; REFRESH MATERIALIZED VIEW minutes`)
+	if out.noted("1 late row") != 1 {
+		t.Errorf("the notes are %q", out.notes)
+	}
+	w.want("FROM copied", "a,3 a,8 b,5 b,7 c,9")
+	w.want("FROM averages", "a,4,3 b,6,2")
+	w.want("SELECT epoch(window_start), total FROM minutes", "0,1 60,15")
+}
+
+func TestADefinitionOfALaterFormatIsRefused(t *testing.T) {
+	for text, kind := range map[string]error{`{"formatVersion":2,"query":7}`: errs.ErrUnsupported, `{"query":"FROM t"}`: errs.ErrCorrupt, "yes": errs.ErrCorrupt} {
+		if _, err := streaming.ParseDefinition(text); !errors.Is(err, kind) {
+			t.Errorf("%s: got %v, want %v", text, err, kind)
+		}
+	}
+}
+
+func TestAViewThatLosesItsStateIsComputedAgain(t *testing.T) {
+	dir := t.TempDir()
+	w := inFolder(t, dir)
+	saved := func() []string { return glob(t, dir, "v", "_delta_log", ".deltactl", "view", "*") }
+	w.run(`CREATE TABLE t AS SELECT 100 AS n, to_timestamp(0) AS ts;
+		CREATE MATERIALIZED VIEW v AS SELECT avg(n) AS mean FROM tumble(t, ts, 1m) GROUP BY window_start SETTINGS seek_to = 'latest';
+		INSERT INTO t VALUES (1, to_timestamp(0)), (2, to_timestamp(60)); REFRESH MATERIALIZED VIEW v`)
+	for i, spoil := range []func(){
+		func() { removeAll(t, saved()) },
+		func() { _ = os.WriteFile(saved()[0], []byte("damaged"), 0o644) },
+	} {
+		spoil()
+		out := w.run(fmt.Sprintf("INSERT INTO t VALUES (%d, to_timestamp(%d)); REFRESH MATERIALIZED VIEW v", i+3, 120+60*i))
+		if out.noted("computed again") != 1 || len(saved()) != 1 {
+			t.Errorf("the notes are %q, and the saved files %q", out.notes, saved())
+		}
+	}
+	w.want("FROM v", "1 2 3")
+	if w.run("DROP MATERIALIZED VIEW v"); len(saved()) > 0 {
+		t.Errorf("dropping left %q", saved())
+	}
+}
+
+func TestAViewNamesItsTablesFromAnyFolder(t *testing.T) {
+	dir := t.TempDir()
+	w := inFolder(t, dir)
+	t.Chdir(dir)
+	w.run("CREATE TABLE t AS SELECT 1 AS n; CREATE MATERIALIZED VIEW v AS SELECT n FROM delta.`t`; INSERT INTO t SELECT 2")
+	t.Chdir(t.TempDir())
+	w.want("REFRESH MATERIALIZED VIEW v; FROM v", "1 2")
+}
+
+func TestAViewIsRefreshedOnlyInItsTimeZone(t *testing.T) {
+	w := inMemory(t)
+	w.run("CREATE TABLE t (ts TIMESTAMP); CREATE MATERIALIZED VIEW v AS SELECT ts::DATE AS day FROM t")
+	elsewhere := open(t, w.store, sql.Options{Location: time.FixedZone("+09:00", 9*60*60)})
+	if _, err := elsewhere.try(t.Context(), "REFRESH MATERIALIZED VIEW v"); errs.Hint(err) != "refresh it with --timezone UTC" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTwoRefreshesAtOnceCountEachRowOnce(t *testing.T) {
+	w := inMemory(t)
+	w.run("CREATE TABLE t (n INT); CREATE MATERIALIZED VIEW sums AS SELECT sum(n) AS total FROM t; CREATE MATERIALIZED VIEW copies AS FROM t")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	views := []string{"sums", "sums", "copies", "copies"}
+	ended := make(chan error, len(views))
+	for _, view := range views {
+		other := open(t, w.store, sql.Options{})
+		go func() {
+			_, err := other.try(ctx, "REFRESH MATERIALIZED VIEW "+view+" CONTINUOUSLY")
+			ended <- err
+		}()
+	}
+	for n := 1; n <= 6; n++ {
+		w.run(fmt.Sprint("INSERT INTO t SELECT ", n))
+		want := fmt.Sprintf("%d,%[1]d", n*(n+1)/2)
+		for deadline := time.Now().Add(time.Minute); w.run("SELECT total, (SELECT sum(n) FROM copies) FROM sums").String() != want; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Errorf("the views never came to %s", want)
+				n = 6
+				break
+			}
+		}
+	}
+	cancel()
+	for range views {
+		if err := <-ended; !errors.Is(err, context.Canceled) {
+			t.Errorf("a refresh ended with %v", err)
+		}
+	}
+	w.want("FROM copies", "1 2 3 4 5 6")
+}
