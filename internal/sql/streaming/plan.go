@@ -128,10 +128,16 @@ func (p *Plan) rehearse(ctx context.Context) error {
 func (p *Plan) apply(ctx context.Context, input rows) (rows, error) {
 	p.input.rows = input
 	defer func() { p.input.rows = nil }()
+	schema := p.result
 	if p.groups != nil {
-		return collect(ctx, p.db, p.perBatch, p.groups.schema)
+		schema = p.groups.schema
 	}
-	return collect(ctx, p.db, p.perBatch, p.result)
+	result, err := collect(ctx, p.db, p.perBatch, schema)
+	if err != nil && strings.HasPrefix(err.Error(), "Unimplemented type for cast") {
+		// DuckDB finds this only when it meets a value, but every row would fail.
+		return nil, hideKind(err)
+	}
+	return result, err
 }
 
 // HasWindows reports whether the result is windows that a watermark closes.

@@ -3,7 +3,6 @@
 package streaming_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -85,10 +84,12 @@ func TestBestEffortSkipsNoRowForAnotherTablesFault(t *testing.T) {
 	}
 }
 
-func TestBestEffortDoesNotSkipForAFailingResult(t *testing.T) {
+func TestBestEffortDoesNotSkipForAFaultOfTheQuery(t *testing.T) {
 	w := oneBadRow(t)
-	out, err := w.try(context.Background(), "SELECT count(*)::TINYINT FROM t"+commits+", recovery_policy = 'best_effort'")
-	if !errors.Is(err, errs.ErrInvalidData) || len(out.notes) > 0 {
-		t.Errorf("got %v and %d notes", err, len(out.notes))
+	for _, list := range []string{"count(*)::TINYINT", "id::DATE"} {
+		out, err := w.try(t.Context(), "SELECT "+list+" FROM t"+commits+", recovery_policy = 'best_effort'")
+		if !errors.Is(err, errs.ErrInvalidData) || len(out.notes) > 0 {
+			t.Errorf("%s: got %v and %d notes", list, err, len(out.notes))
+		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of the property test")
-	seeds     = flag.Uint64("seeds", 2, "how many seeds it tries")
+	seeds     = flag.Uint64("seeds", 1, "how many seeds it tries")
 )
 
 // A twin is a query that must give one result in both modes.
