@@ -139,9 +139,9 @@ func (a *aggregation) checkSupported(columns int) error {
 		return refuse(own[0].Pos, "DISTINCT would merge groups that go on changing")
 	}
 	if i := findOwn(own, func(ts syntax.Tokens, i int) bool {
-		return isStar(ts, i) || isCall(ts, i, "unnest", "unlist", "generate_subscripts", "regexp_split_to_table")
+		return isStar(ts, i) || ts[i].Is("#") || isCall(ts, i, "unnest", "unlist", "generate_subscripts", "regexp_split_to_table")
 	}); i >= 0 || len(a.items) != columns {
-		return errs.WithHint(refuse(own.At(i).Pos, "an aggregate gives one row per group, with columns that are listed one by one"),
+		return errs.WithHint(refuse(own.At(i).Pos, "an aggregate gives one row per group, with columns that are named one by one"),
 			"name each column, and unnest in FROM")
 	}
 	group := b.body("GROUP")

@@ -16,7 +16,7 @@ import (
 // BenchmarkTumblingCount runs the command, so that the peak memory is that of
 // one query and includes DuckDB's. Rows come a thousand to the second.
 func BenchmarkTumblingCount(b *testing.B) {
-	const commitRows = 1_000_000
+	const commitRows = 2_000_000
 	binary, dir := testenv.Binary(b), b.TempDir()
 	run := func(b *testing.B, script string) (stdout []byte, usage *syscall.Rusage) {
 		cmd := exec.CommandContext(b.Context(), binary, "sql", "--warehouse", dir, "--once", "-o", "csv", script)

@@ -103,6 +103,9 @@ func onlyBlock(ts syntax.Tokens, at span) (*block, error) {
 		operator := ts[blocks[0].end]
 		return nil, refuse(operator.Pos, "%s combines two results, and only one table can be followed", operator.Text)
 	}
+	if inside := ts[at.start:at.end]; blocks[0].clauses == nil && inside.Find("JOIN") < len(inside) {
+		return nil, errs.WithHint(syntax.Errorf(inside[0].Pos, "the followed table cannot stand in a join in parentheses"), "leave the parentheses out")
+	}
 	if _, ok := blocks[0].clause("FROM"); !ok || blocks[0].clauses[0].at != at.start {
 		return nil, NothingToFollow(ts.At(at.start).Pos, "this is not a SELECT from a table")
 	}
@@ -141,7 +144,12 @@ func (s *shape) check(b *block) error {
 	if list.Match(0, "DISTINCT", "ON") {
 		return refuse(list[0].Pos, "DISTINCT ON chooses among rows that may be yet to come")
 	}
-	if s.nested && (b.aggregates() || b.isDistinct()) {
+	// An aggregate in a subquery of the list may be over the block's own rows.
+	hidden := false
+	for i := range list {
+		hidden = hidden || isAggregate(list, i)
+	}
+	if s.nested && (hidden || b.aggregates() || b.isDistinct()) {
 		return errs.WithHint(refuse(ts[b.start].Pos, "a subquery aggregates the stream, and its rows would change after they were used"),
 			"aggregate in the outermost SELECT, and filter the groups with HAVING")
 	}
