@@ -169,7 +169,7 @@ func (t *Task) Bytes() (total int64) {
 }
 
 // MarshalJSON returns the task in a versioned format.
-func (t *Task) MarshalJSON() ([]byte, error) { return json.Marshal(&t.data, json.Deterministic(true)) }
+func (t Task) MarshalJSON() ([]byte, error) { return json.Marshal(&t.data, json.Deterministic(true)) }
 
 // UnmarshalJSON reads what MarshalJSON wrote, in this release or an earlier one.
 func (t *Task) UnmarshalJSON(text []byte) error {
