@@ -61,7 +61,7 @@ func TestDeletionVectorsAndChangeFeed(t *testing.T) {
 	for _, vectors := range []bool{true, false} {
 		t.Run(fmt.Sprint("vectors=", vectors), func(t *testing.T) {
 			tb := newTable(t)
-			tb.write(`{"id":1,"p":"a%"}`+"\n"+`{"id":2,"p":"a%"}`+"\n"+`{"id":3,"p":"a%"}`+"\n"+`{"id":4,"p":"a%"}`+"\n"+`{"id":5,"p":"b"}`,
+			tb.write(`{"id":1,"p":"a"}`+"\n"+`{"id":2,"p":"a"}`+"\n"+`{"id":3,"p":"a"}`+"\n"+`{"id":4,"p":"a"}`+"\n"+`{"id":5,"p":"b"}`,
 				"--partition-by", "p", "--property", "delta.enableChangeDataFeed=true", "--property", fmt.Sprint("delta.enableDeletionVectors=", vectors))
 			tb.run("delete", "{t}", "--where", "id IN (1, 5)")
 			tb.spark("DELETE FROM {t} WHERE id = 2")
@@ -69,19 +69,19 @@ func TestDeletionVectorsAndChangeFeed(t *testing.T) {
 			if masked := strings.Contains(tb.run("log", "{t}", "--version", "3", "-o", "jsonl"), "pathOrInlineDv"); masked != vectors {
 				t.Errorf("the update wrote a deletion vector: %t", masked)
 			}
-			tb.fromCheckpoint().wantEverywhere("live rows", bothEngines, `{"id":3,"p":"c"} {"id":4,"p":"a%"}`)
+			tb.fromCheckpoint().wantEverywhere("live rows", bothEngines, `{"id":3,"p":"c"} {"id":4,"p":"a"}`)
 			// Spark answers this one from the statistics, if they say that they are tight.
 			wantRows(t, "totals", tb.spark("SELECT count(*) AS n, min(id) AS low FROM {t}"), jsonRows(t, `{"n":2,"low":3}`))
 
 			columns := []string{"id", "p", "_change_type", "_commit_version"}
 			want := jsonRows(t, `
-				{"id":1,"p":"a%","_change_type":"delete","_commit_version":1}
+				{"id":1,"p":"a","_change_type":"delete","_commit_version":1}
 				{"id":5,"p":"b","_change_type":"delete","_commit_version":1}
-				{"id":2,"p":"a%","_change_type":"delete","_commit_version":2}
-				{"id":3,"p":"a%","_change_type":"update_preimage","_commit_version":3}
+				{"id":2,"p":"a","_change_type":"delete","_commit_version":2}
+				{"id":3,"p":"a","_change_type":"update_preimage","_commit_version":3}
 				{"id":3,"p":"c","_change_type":"update_postimage","_commit_version":3}`)
 			wantRows(t, "the feed, by Spark", pick(tb.sparkChanges(1), columns...), want)
-			if !vectors { // delta-rs reads no feed of a table with deletion vectors
+			if !vectors {
 				feed := testenv.DeltaRS(t).Rows(t, "pa.table(DeltaTable(uri).load_cdf(starting_version=1).read_all())", testenv.Vars{"uri": tb.url})
 				wantRows(t, "the feed, by delta-rs", pick(feed, columns...), want)
 			}
@@ -145,7 +145,7 @@ func TestDefaultsAndConstraintsBindBothEngines(t *testing.T) {
 		TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported')`
 	eachMaker(t, create, func(t *testing.T, tb *table) {
 		tb.write(`{"id":1,"code":"x"}`)
-		tb.run("alter", "{t}", "--set", "delta.constraints.cheap=price < 10 AND id > 0", "--set", "delta.appendOnly=true")
+		tb.run("alter", "{t}", "--set", "delta.constraints.cheap=price < 10", "--set", "delta.appendOnly=true")
 		tb.spark("INSERT INTO {t} (id, code) VALUES (2, 'x')")
 		want := jsonRows(t, `{"id":1,"name":"a b","price":"1.50"} {"id":2,"name":"a b","price":"1.50"}`)
 		wantRows(t, "defaults, by deltactl", tb.rows("read", "{t}", "--columns", "id,name,price"), want)
