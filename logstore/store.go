@@ -151,7 +151,7 @@ func (s *Store) failed(op, key string, err error) error {
 	}
 	where := s.base + "/" + s.prefix + key
 	if s.traits.Local {
-		where = localPath(s.prefix + key)
+		where, err = localPath(s.prefix+key), withLocalHint(err)
 	}
 	return fmt.Errorf("%s %s: %w", op, where, err)
 }

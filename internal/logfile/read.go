@@ -23,8 +23,8 @@ func ReadCommit(ctx context.Context, store *logstore.Store, version int64) ([]ac
 	if err != nil {
 		return nil, readError(version, err)
 	}
-	if err := digest.Check(data); err != nil {
-		return nil, damaged(version, err)
+	if err := CheckCommit(ctx, store, version, data); err != nil {
+		return nil, err
 	}
 	list, err := actions.Parse(data)
 	if err != nil {
@@ -36,6 +36,25 @@ func ReadCommit(ctx context.Context, store *logstore.Store, version int64) ([]ac
 	return list, nil
 }
 
+// CheckCommit checks a commit's content against our checksum, if it has one. An
+// empty file is a commit of nothing, as in Spark, unless a version checksum shows
+// that it once had content.
+func CheckCommit(ctx context.Context, store *logstore.Store, version int64, data []byte) error {
+	if len(data) > 0 {
+		if err := digest.Check(data); err != nil {
+			return damaged(version, err)
+		}
+		return nil
+	}
+	_, err := store.Stat(ctx, ChecksumKey(version))
+	if errors.Is(err, logstore.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errs.WithHint(damaged(version, errors.New("it is empty")), "restore the file from a backup")
+}
+
 // ReadCommitInfo returns a commit's commitInfo, or nil if it has none. It reads
 // only the head of the file, unless the writer put the action further on.
 // A missing file is reported as by ReadCommit.
@@ -44,6 +63,9 @@ func ReadCommitInfo(ctx context.Context, store *logstore.Store, version int64) (
 	head, err := store.ReadRange(ctx, key, 0, headBytes)
 	if err != nil {
 		return nil, readError(version, err)
+	}
+	if len(head) == 0 {
+		return nil, CheckCommit(ctx, store, version, head)
 	}
 	whole := len(head) < headBytes
 	if !whole {

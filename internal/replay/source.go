@@ -3,13 +3,11 @@ package replay
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
@@ -125,8 +123,10 @@ func (c *source) load(ctx context.Context, store *logstore.Store) (*commit, erro
 
 func readCommit(ctx context.Context, store *logstore.Store, file logfile.File, keep bool) (c *commit, err error) {
 	err = readFile(ctx, store, file, keep, func(data []byte) error {
-		if err := digest.Check(data); err != nil {
-			return fmt.Errorf("%s is damaged: %w", file.Key, err)
+		if file.Kind == logfile.Commit {
+			if err := logfile.CheckCommit(ctx, store, file.Version, data); err != nil {
+				return err
+			}
 		}
 		if c, err = indexCommit(file.Key, data); err == nil && keep {
 			c.data = data

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -38,6 +39,9 @@ func Discard(resp *http.Response) {
 func StatusError(status int, err error) *logstore.RequestError {
 	slowDown := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
 	timeout := status == http.StatusRequestTimeout
+	if status == http.StatusInsufficientStorage {
+		return &logstore.RequestError{Err: errs.WithHint(err, "free some space on the server, then try again"), Rejected: true}
+	}
 	return &logstore.RequestError{
 		Err:       err,
 		SlowDown:  slowDown,
