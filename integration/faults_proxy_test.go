@@ -92,7 +92,10 @@ var proxyFaults = map[string]proxyFault{
 			sendPart(w, r, next, n/2)
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
+		select {
+		case <-r.Context().Done():
+		case <-time.After(2 * stallTimeout):
+		}
 		panic(http.ErrAbortHandler)
 	},
 }
