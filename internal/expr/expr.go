@@ -38,6 +38,9 @@ type Options struct {
 	Location *time.Location
 	// Now is the value of current_timestamp. The default is the time of Bind.
 	Now time.Time
+	// Stored marks a predicate that is part of a table, and means what it does in
+	// Spark. Any other is refused if it mistakes double quotes for a name's.
+	Stored bool
 }
 
 // Expr is an expression bound to a schema. It is safe for concurrent use.
@@ -61,6 +64,7 @@ func BindPredicate(text string, schema *actions.StructType, opts *Options) (*Exp
 }
 
 func bind(text string, schema *actions.StructType, opts *Options, predicate bool) (e *Expr, err error) {
+	p := &parser{}
 	defer func() {
 		if r := recover(); r != nil {
 			failed, ok := r.(bindError)
@@ -68,6 +72,9 @@ func bind(text string, schema *actions.StructType, opts *Options, predicate bool
 				panic(r)
 			}
 			e, err = nil, failed.err
+			if p.quotedName != "" && errs.Hint(err) == "" {
+				err = errs.WithHint(err, "double quotes make text; to name the column, use backticks: `%s`", p.quotedName)
+			}
 		}
 	}()
 	var o Options
@@ -84,7 +91,8 @@ func bind(text string, schema *actions.StructType, opts *Options, predicate bool
 		schema = &actions.StructType{}
 	}
 	text = inlineArguments(text, o.Args)
-	p := &parser{binder: binder{schema: schema, loc: o.Location, now: o.Now}, lexer: newLexer(text)}
+	p.binder, p.lexer = binder{schema: schema, loc: o.Location, now: o.Now}, newLexer(text)
+	p.watchQuotes = predicate && !o.Stored
 	e = p.whole()
 	if predicate {
 		e.root = boolean(e.root, "a predicate")

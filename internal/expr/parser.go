@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,9 @@ type parser struct {
 	nesting int
 	// conjunctions remembers how each AND was written, for Expr.Conjuncts.
 	conjunctions map[*node][]*Expr
+	// With watchQuotes, quotedName is a column's name that the test being read has in double quotes.
+	watchQuotes bool
+	quotedName  string
 }
 
 func (p *parser) whole() *Expr {
@@ -80,7 +84,18 @@ func (p *parser) negation() *node {
 	if p.accept("NOT") || p.accept("!") {
 		return not(p.nested(p.negation))
 	}
-	return p.predicate()
+	outer := p.quotedName
+	p.quotedName = ""
+	n := p.predicate()
+	if n.typ == typeBool {
+		// In a delete, "name" != 'x' would take every row.
+		if p.quotedName != "" && n.isConstant() {
+			invalid("a test of the text %q gives the same answer for every row", p.quotedName)
+		}
+		p.quotedName = ""
+	}
+	p.quotedName = cmp.Or(p.quotedName, outer)
+	return n
 }
 
 func (p *parser) predicate() *node {
@@ -241,6 +256,9 @@ func (p *parser) primary() *node {
 	case tokenNumber:
 		return number(p.next().text)
 	case tokenString:
+		if p.watchQuotes && p.source[p.start] == '"' && p.schema.Index(p.text) >= 0 {
+			p.quotedName = p.text
+		}
 		var text strings.Builder
 		for p.kind == tokenString {
 			text.WriteString(p.next().text)

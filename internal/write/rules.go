@@ -98,7 +98,7 @@ func (r *rules) addInvariant(path []string, f *actions.Field) error {
 }
 
 func (r *rules) addCheck(feature, what, text string) error {
-	predicate, err := expr.BindPredicate(text, r.def.Schema, nil)
+	predicate, err := expr.BindPredicate(text, r.def.Schema, &expr.Options{Stored: true})
 	if err != nil {
 		return errExpression(feature, what, text, err)
 	}
