@@ -69,6 +69,12 @@ type RowWriter interface {
 // NewRowWriter returns a writer of batches in the canonical Arrow form.
 // Arrow types outside that form are printed as text.
 func NewRowWriter(w io.Writer, schema *arrow.Schema, opts Options) (RowWriter, error) {
+	if opts.Format == FormatJSON || opts.Format == FormatJSONL || opts.Format == FormatParquet {
+		if distinct, changed := distinctNames(schema); changed {
+			out, err := NewRowWriter(w, distinct, opts)
+			return renamedRows{out, distinct}, err
+		}
+	}
 	switch opts.Format {
 	case FormatJSON, FormatJSONL:
 		return &jsonRows{list: newJSONList(w, opts.Format)}, nil
