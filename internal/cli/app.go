@@ -60,6 +60,15 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
+// terminalWidth returns the columns of the terminal that shows the output, or 0.
+func (a *app) terminalWidth() int {
+	if !a.stdoutTTY {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return max(width, 0)
+}
+
 // forPeople reports whether the output format is the table.
 func (a *app) forPeople() bool { return a.output.Format == render.FormatTable }
 

@@ -32,7 +32,7 @@ In the bar, ` + barRows + ` stands for the table's rows and ` + barLost + ` for 
 took away. A version marked ` + markGone + ` can no longer be rebuilt from the log.
 A time copied from here into --as-of selects that version.`,
 		Example: `  deltactl history s3://lake/orders --limit 20
-  deltactl history s3://lake/orders --from-version 100 --to-version 120
+  deltactl history s3://lake/orders --from-version 30 --to-version 42
   deltactl history s3://lake/orders --no-totals -o jsonl`,
 		Args: arguments("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -52,7 +52,7 @@ A time copied from here into --as-of selects that version.`,
 			entries := historymanager.New(store, nil).History(cmd.Context(), &opts)
 			names := snapshotNames(cmd.Context(), a, store)
 			if a.forPeople() {
-				view := historyView{app: a, totals: opts.Totals, names: names()}
+				view := historyView{app: a, totals: opts.Totals, names: names(), width: a.terminalWidth()}
 				return view.print(entries)
 			}
 			return render.Records(a.stdout, historyRecords(entries, names), a.output)

@@ -32,12 +32,17 @@ type historyView struct {
 	totals bool
 	// names holds the named snapshots to show beside each version.
 	names map[int64][]string
+	// width is that of the terminal, or 0 if lines may be of any length.
+	width int
 
 	table   *render.Table
 	columns []historyColumn
 	// scale is the number of rows that fill the bar.
 	scale int64
 	gone  bool
+	// narrowBy is how many cells the bar gives up to fit the terminal.
+	narrowBy int
+	leftOut  []string
 }
 
 type historyColumn struct {
@@ -66,6 +71,9 @@ func (v *historyView) print(entries iter.Seq2[historymanager.Entry, error]) erro
 	if v.gone {
 		v.app.notef("%s: the log can no longer rebuild this version", markGone)
 	}
+	if len(v.leftOut) > 0 {
+		v.app.notef("no room for %s: widen the terminal, or pipe to less -S", strings.Join(v.leftOut, " and "))
+	}
 	return nil
 }
 
@@ -78,12 +86,18 @@ func (v *historyView) printPage(page []historymanager.Entry) error {
 		v.gone = v.gone || !e.Recreatable
 	}
 	if v.table == nil {
-		var titles []render.Column
 		for _, c := range v.allColumns() {
 			filled := func(e historymanager.Entry) bool { return c.cell(e) != "" }
 			if !c.optional || len(page) == historyPage || slices.ContainsFunc(page, filled) {
-				v.columns, titles = append(v.columns, c), append(titles, c.Column)
+				v.columns = append(v.columns, c)
 			}
+		}
+		if v.width > 0 {
+			v.fit(page)
+		}
+		var titles []render.Column
+		for _, c := range v.columns {
+			titles = append(titles, c.Column)
 		}
 		v.table = render.NewTable(v.app.stdout, titles...)
 	}
@@ -97,6 +111,42 @@ func (v *historyView) printPage(page []historymanager.Entry) error {
 		}
 	}
 	return v.table.Flush()
+}
+
+// fit keeps lines from wrapping, which would break up the timeline. It cuts the
+// details, then drops them, then halves the bar, then drops the size.
+func (v *historyView) fit(page []historymanager.Entry) {
+	const gap, leastDetails = 2, 12
+	room := func(columns []historyColumn) int {
+		left := v.width + gap
+		for _, c := range columns {
+			widest := len(c.Title)
+			for _, e := range page {
+				widest = max(widest, runewidth.StringWidth(render.Escape(c.cell(e))))
+			}
+			left -= widest + gap
+		}
+		return left
+	}
+	drop := func(title string) {
+		if i := slices.IndexFunc(v.columns, func(c historyColumn) bool { return c.Title == title }); i >= 0 {
+			v.columns, v.leftOut = slices.Delete(v.columns, i, i+1), append(v.leftOut, title)
+		}
+	}
+	if room(v.columns) >= 0 {
+		return
+	}
+	last := len(v.columns) - 1
+	if left, whole := room(v.columns[:last])-gap, v.columns[last]; whole.Title == "details" && left >= leastDetails {
+		v.columns[last].cell = func(e historymanager.Entry) string { return runewidth.Truncate(whole.cell(e), left, "...") }
+		return
+	}
+	if drop("details"); room(v.columns) < 0 {
+		v.narrowBy = barWidth / 2
+	}
+	if room(v.columns) < 0 {
+		drop("size")
+	}
 }
 
 func (v *historyView) allColumns() []historyColumn {
@@ -167,16 +217,17 @@ func sizeCell(e historymanager.Entry) string {
 // barCell draws the rows after a commit, then those that it took away. Any rows
 // at all take a cell, and so does any loss.
 func (v *historyView) barCell(e historymanager.Entry) string {
+	full := barWidth - v.narrowBy
 	cells := func(rows int64) int {
 		if rows <= 0 {
 			return 0
 		}
-		return max(int(math.Round(float64(rows)/float64(v.scale)*barWidth)), 1)
+		return max(int(math.Round(float64(rows)/float64(v.scale)*float64(full))), 1)
 	}
 	kept, lost := cells(knownRows(e.Totals)), 0
 	if change, ok := rowsChange(e); ok && change < 0 {
 		lost = max(cells(e.Previous.Rows)-kept, 1)
-		kept = min(kept, barWidth-lost)
+		kept = min(kept, full-lost)
 	}
 	return strings.Repeat(barRows, kept) + strings.Repeat(barLost, lost)
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/deltalog/maintain"
 	"github.com/deltactl/deltactl/internal/render"
-	"github.com/deltactl/deltactl/internal/write"
 )
 
 func init() { register(newOptimizeCommand) }
@@ -39,14 +38,10 @@ one commit that changes no row. Streams overlook it, and appends may go on.`,
 	}
 	var opts maintain.OptimizeOptions
 	cmd.Flags().StringVar(&opts.Where, "where", "", "only the files that may hold rows that match `PREDICATE`")
-	size := cmd.Flags().String("target-size", "", "the `SIZE` of a file, in bytes or such as 256mb (default: the table's, else 128mb)")
+	cmd.Flags().Var((*sizeFlag)(&opts.TargetSize), "target-size", "the `SIZE` of a file, in bytes or such as 256mb (default: the table's, else 128mb)")
 	dryRun := cmd.Flags().Bool("dry-run", false, "print what would be rewritten, and change nothing")
-	cmd.RunE = onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) (err error) {
-		if opts.Location = a.output.Location; cmd.Flags().Changed("target-size") {
-			if opts.TargetSize, err = write.ParseSize(*size); err != nil {
-				return usagef("--target-size takes a number of bytes above 0, or a size such as 256mb, not %q", *size)
-			}
-		}
+	cmd.RunE = onTable(a, func(ctx context.Context, table *deltalog.Table, _ []string) error {
+		opts.Location = a.output.Location
 		plan, err := maintain.PlanOptimize(ctx, table, &opts)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -56,9 +55,9 @@ func (p *progress) draw(report deltalog.Progress) {
 		mpb.PrependDecorators(decor.Name(report.Stage)),
 		mpb.AppendDecorators(decor.Any(func(s decor.Statistics) string {
 			if s.Total <= 0 {
-				return fmt.Sprint(s.Current)
+				return groupDigits(s.Current)
 			}
-			return fmt.Sprintf("%d of %d", s.Current, s.Total)
+			return groupDigits(s.Current) + " of " + groupDigits(s.Total)
 		})))
 }
 

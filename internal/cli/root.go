@@ -65,6 +65,7 @@ func newRoot(a *app) *cobra.Command {
 	for _, constructor := range constructors {
 		root.AddCommand(constructor(a))
 	}
+	readIntegersAsDecimal(root)
 	return root
 }
 
@@ -133,6 +134,8 @@ func arguments(names ...string) cobra.PositionalArgs {
 		switch {
 		case len(args) < len(names):
 			return usagef("missing %s", names[len(args)])
+		case len(args) > len(names) && (args[len(names)] == "true" || args[len(names)] == "false"):
+			return usagef("unexpected argument %q; a switch takes its value as --flag=%[1]s", args[len(names)])
 		case len(args) > len(names):
 			return usagef("unexpected argument %q; put a value that holds spaces in quotes", args[len(names)])
 		}

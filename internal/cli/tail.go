@@ -64,7 +64,18 @@ and _tp_time, its event time.`,
 				return err
 			}
 		}
-		return printStream(ctx, a, table, &f.opts)
+		following, stop := context.WithCancel(ctx)
+		defer stop()
+		go func() {
+			if awaitClosedPipe(following, a.stdout) {
+				stop()
+			}
+		}()
+		err = printStream(following, a, table, &f.opts)
+		if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+			return nil
+		}
+		return err
 	}
 	return cmd
 }
@@ -93,7 +104,7 @@ func (f *tailFlags) add(cmd *cobra.Command) {
 	flags.Var((*columnList)(&o.Columns), "columns", "deliver only these columns, as `a,b`")
 	flags.StringVar(&o.Where, "where", "", "deliver only rows matching `PREDICATE`")
 	flags.Int64Var(&o.MaxFiles, "max-files", 0, "save the offset or commit after `N` files (default 1000, without --max-bytes)")
-	flags.Int64Var(&o.MaxBytes, "max-bytes", 0, "save the offset or commit after `N` bytes of files")
+	flags.Var((*sizeFlag)(&o.MaxBytes), "max-bytes", "save the offset or commit after files of this `SIZE`, in bytes or such as 256mb")
 	flags.DurationVar(&o.PollInterval, "poll-interval", 0, "look for commits every `DURATION` (default 20ms on disk, else 250ms)")
 }
 
@@ -109,8 +120,8 @@ func (f *tailFlags) resolve(a *app, cmd *cobra.Command) (err error) {
 		return usagef("--into and --app-id go together: the id names the offset that the target keeps")
 	case f.into != "" && f.state != "":
 		return usagef("--into keeps the offset in its table, so it takes no --state")
-	case given("max-files") && f.opts.MaxFiles < 1 || given("max-bytes") && f.opts.MaxBytes < 1:
-		return usagef("--max-files and --max-bytes must be 1 or more")
+	case given("max-files") && f.opts.MaxFiles < 1:
+		return usagef("--max-files must be 1 or more")
 	}
 	if f.opts.Seek, err = stream.ParseSeek(f.seek, a.output.Location); err != nil {
 		return err

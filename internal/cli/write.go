@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,9 @@ func newWriteCommand(a *app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := w.check(cmd.Flags()); err != nil {
 			return err
+		}
+		if info, err := os.Stat(args[0]); err == nil && info.Mode().IsRegular() {
+			return errs.WithHint(usagef("%s is a file, not a table", args[0]), "the table comes first: deltactl write TABLE FILE...")
 		}
 		return w.run(cmd.Context(), a, args[0], args[1:])
 	}
