@@ -134,19 +134,27 @@ func TestContinuousRefreshKilledAHundredTimes(t *testing.T) {
 	seed := rand.Uint64()
 	t.Logf("seed %d", seed)
 	random := rand.New(rand.NewPCG(seed, 0))
-	for kill := 0; kill < 100 && !t.Failed(); kill++ {
+	kills := 100
+	if testing.Short() {
+		kills = 6
+	}
+	for kill := 0; kill < kills && !t.Failed(); kill++ {
 		killRefresh(source, views[kill%len(views)].table, random)
 	}
-	for _, view := range views {
-		view.sql("REFRESH MATERIALIZED VIEW {t}")
-		var lines bytes.Buffer
-		view.want(source.rows, &lines)
-		want := jsonRows(t, lines.String())
-		wantRows(t, view.query+", read by deltactl", view.rows("read", "{t}"), want)
-		view.run("verify", "{t}", "--data")
-		wantRows(t, view.query+", read by delta-rs", view.deltaRS("SELECT * FROM {t}"), want)
-		wantRows(t, view.query+", read by Spark", view.spark("SELECT * FROM {t}"), want)
+	check := func(engine string, read func(*table) []testenv.Row) {
+		for _, view := range views {
+			var lines bytes.Buffer
+			view.want(source.rows, &lines)
+			wantRows(t, view.query+", read by "+engine, read(view.table), jsonRows(t, lines.String()))
+		}
 	}
+	check("deltactl", func(view *table) []testenv.Row {
+		view.sql("REFRESH MATERIALIZED VIEW {t}")
+		view.run("verify", "{t}", "--data")
+		return view.rows("read", "{t}")
+	})
+	check("delta-rs", func(view *table) []testenv.Row { return view.deltaRS("SELECT * FROM {t}") })
+	check("Spark", func(view *table) []testenv.Row { return view.spark("SELECT * FROM {t}") })
 }
 
 func TestMaterializedViewOnS3SurvivesMaintenance(t *testing.T) {

@@ -80,10 +80,7 @@ func (x *execution) planStream(ctx context.Context, body syntax.Tokens, settings
 	if job.Plan, err = q.Compile(ctx, x.db, planned, input, now); err != nil {
 		return nil, err
 	}
-	if job.HasWindows() {
-		filter = nil
-	}
-	if where := bindFilter(filter, schema); where != nil {
+	if where := bindFilter(job.Pushable(filter), schema); where != nil {
 		settings.Stream.Where = where.String()
 	}
 	return job, nil

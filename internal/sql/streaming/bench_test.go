@@ -29,11 +29,11 @@ func BenchmarkTumblingCount(b *testing.B) {
 	run(b, "CREATE TABLE t (ts TIMESTAMP)")
 	rows := 0
 	for _, want := range []int{10_000_000, 100_000_000} {
-		for ; rows < want; rows += commitRows {
-			run(b, fmt.Sprintf("INSERT INTO t SELECT make_timestamptz(range * 1000) FROM range(%d, %d)", rows, rows+commitRows))
-		}
 		for backfill, name := range []string{"commits", "backfill"} {
-			b.Run(fmt.Sprintf("%dM/%s", rows/1_000_000, name), func(b *testing.B) {
+			b.Run(fmt.Sprintf("%dM/%s", want/1_000_000, name), func(b *testing.B) {
+				for ; rows < want; rows += commitRows {
+					run(b, fmt.Sprintf("INSERT INTO t SELECT make_timestamptz(range * 1000) FROM range(%d, %d)", rows, rows+commitRows))
+				}
 				var peak, cpu float64
 				for b.Loop() {
 					out, usage := run(b, fmt.Sprint(`SELECT window_start, count(*) FROM tumble(t, ts, 10s) GROUP BY window_start

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -106,6 +104,17 @@ func TestABoundOnCommitTimeSeeksAndFilters(t *testing.T) {
 	w.want("FROM v", "3 4 5")
 }
 
+func TestABoundOnEventTimeSkipsOlderFilesAndLaterRowsCloseWindows(t *testing.T) {
+	dir := t.TempDir()
+	w := inFolder(t, dir)
+	w.run("CREATE TABLE t AS SELECT to_timestamp(5) AS ts")
+	removeAll(t, glob(t, dir, "t", "*.parquet"))
+	w.run("INSERT INTO t SELECT to_timestamp(unnest([55, 60, 70, 500]))")
+	const bounded = " WHERE _tp_time BETWEEN to_timestamp(60) AND to_timestamp(100)"
+	w.want("SELECT epoch(ts) FROM t"+bounded+" SETTINGS event_time_column = 'ts'", "60 70")
+	w.want("CREATE MATERIALIZED VIEW v AS SELECT count(*) AS n FROM tumble(t, ts, 1m)"+bounded+" GROUP BY window_start SETTINGS event_time_column = 'ts'; FROM v", "2")
+}
+
 func TestCountMinAndMaxReadOnlyFilesWithInexactStatistics(t *testing.T) {
 	dir := t.TempDir()
 	w := inFolder(t, dir)
@@ -118,20 +127,9 @@ func TestCountMinAndMaxReadOnlyFilesWithInexactStatistics(t *testing.T) {
 	for _, list := range []string{"max(s)", "max(x)", "max(ts)", "count(*), count(x)"} {
 		w.want("SELECT "+list+earliest, w.run("SELECT "+list+" FROM t").String())
 	}
-	remove := func(pattern string) {
-		files, _ := filepath.Glob(filepath.Join(dir, "t", pattern, "*.parquet"))
-		if len(files) == 0 {
-			t.Fatal("no file to remove")
-		}
-		for _, file := range files {
-			if err := os.Remove(file); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
-	remove("p=[13]")
+	removeAll(t, glob(t, dir, "t", "p=[13]", "*.parquet"))
 	w.want("SELECT count(*), count(n), min(n), max(n) + 1, max(day)::STRING, max(p)"+earliest, "5,3,-7,7,2026-01-03,3")
-	remove("p=2")
+	removeAll(t, glob(t, dir, "t", "p=2", "*.parquet"))
 	w.want("SELECT count(*), min(p)"+earliest, "5,1")
 	if _, err := w.try(t.Context(), "SELECT max(n)"+earliest); err == nil {
 		t.Error("the maximum of a file with a deletion vector came from its statistics")

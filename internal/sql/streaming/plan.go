@@ -141,7 +141,6 @@ func (p *Plan) apply(ctx context.Context, input rows) (rows, error) {
 }
 
 // HasWindows reports whether the result is windows that a watermark closes.
-// That needs to see the rows that WHERE rejects, too.
 func (p *Plan) HasWindows() bool { return p.groups != nil && p.groups.window != nil }
 
 // columns returns what the stream has to read.

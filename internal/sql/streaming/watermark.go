@@ -1,8 +1,10 @@
 package streaming
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
+	"github.com/deltactl/deltactl/internal/sql/tree"
 )
 
 // noTime is before every time.
@@ -30,6 +33,27 @@ func (w *watermark) advance(delay int64) {
 	if w.Seen > noTime+delay {
 		w.At = max(w.At, w.Seen-delay)
 	}
+}
+
+// Pushable returns the part of a filter that the stream may apply for the job.
+// A watermark follows the rows that WHERE rejects, too, but those before a
+// lower bound on its time could close only empty windows.
+func (j *Job) Pushable(filter *tree.Filter) *tree.Filter {
+	if !j.HasWindows() {
+		return filter
+	}
+	meaning := func(column string) string {
+		if column == TimeColumn && j.shape.system[column] {
+			return cmp.Or(j.EventTime, column)
+		}
+		return column
+	}
+	return filter.MapTests(func(test *tree.Filter) *tree.Filter {
+		if !strings.EqualFold(meaning(test.Column[0]), meaning(j.time)) || test.Op != ">" && test.Op != ">=" && test.Op != "BETWEEN" {
+			return nil
+		}
+		return &tree.Filter{Op: ">=", Column: test.Column, Values: test.Values[:1]}
+	})
 }
 
 func (p *Plan) planTime(w *window, now time.Time) {
