@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/bridge"
 	"github.com/deltactl/deltactl/internal/datafile"
@@ -110,16 +113,31 @@ func (x *execution) timedSource(ctx context.Context, snapshot *deltalog.Snapshot
 		x.onRead(snapshot)
 	}
 	state := bridge.State(snapshot)
-	extra, _, err := feed.TimeColumns(state.Def, x.eventTime, x.opts.Location)
+	extra, eventTime, err := feed.TimeColumns(state.Def, x.eventTime, x.opts.Location)
 	if err != nil {
 		return nil, err
 	}
 	schema := streaming.WithSystemColumns(state.Def.Schema, system)
-	where := bindFilter(x.restate(ctx, filter, schema), feed.Schema(state.Def, extra))
+	where := bindFilter(x.restate(ctx, onEventColumn(filter, system, eventTime, schema), schema), feed.Schema(state.Def, extra))
 	rows, err := x.estimateRows(ctx, snapshot)
 	return x.db.Register(&duck.Relation{Schema: schema, Rows: rows, Scan: func(ctx context.Context, columns []string) duck.Batches {
 		return x.scanTimed(ctx, state, extra, columns, where)
 	}}), err
+}
+
+// onEventColumn moves the tests of _tp_time to the table's column that it
+// repeats, whose statistics can skip files. If the table has not gained that
+// system column, the name is another table's. eventTime may be nil.
+func onEventColumn(filter *tree.Filter, system []string, eventTime *expr.Expr, schema *actions.StructType) *tree.Filter {
+	if eventTime == nil || !slices.Contains(system, streaming.TimeColumn) || schema.Fields[schema.Index(eventTime.Columns()[0])].Type != actions.Timestamp {
+		return filter
+	}
+	return filter.MapTests(func(test *tree.Filter) *tree.Filter {
+		if len(test.Column) == 1 && strings.EqualFold(test.Column[0], streaming.TimeColumn) {
+			return &tree.Filter{Op: test.Op, Column: eventTime.Columns(), Values: test.Values}
+		}
+		return test
+	})
 }
 
 func (x *execution) scanTimed(ctx context.Context, state *replay.State, extra []feed.Column, columns []string, where *expr.Expr) duck.Batches {

@@ -51,7 +51,7 @@ func (x *execution) planStream(ctx context.Context, body syntax.Tokens, settings
 		schema = streaming.WithSystemColumns(source.Schema, system)
 		input = streaming.NewInput(x.db, schema)
 		return x.bind(func(ctx context.Context, f *tree.Filter) (syntax.Tokens, error) {
-			filter = x.restate(ctx, f, schema)
+			filter = x.restate(ctx, onEventColumn(f, system, eventTime, schema), schema)
 			return input.Subquery, nil
 		})
 	}

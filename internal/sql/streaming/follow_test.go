@@ -112,6 +112,7 @@ func TestABoundOnEventTimeSkipsOlderFilesAndLaterRowsCloseWindows(t *testing.T) 
 	w.run("INSERT INTO t SELECT to_timestamp(unnest([55, 60, 70, 500]))")
 	const bounded = " WHERE _tp_time BETWEEN to_timestamp(60) AND to_timestamp(100)"
 	w.want("SELECT epoch(ts) FROM t"+bounded+" SETTINGS event_time_column = 'ts'", "60 70")
+	w.want("SELECT epoch(ts) FROM t"+bounded+" SETTINGS event_time_column = 'ts', query_mode = 'table'", "60 70")
 	w.want("CREATE MATERIALIZED VIEW v AS SELECT count(*) AS n FROM tumble(t, ts, 1m)"+bounded+" GROUP BY window_start SETTINGS event_time_column = 'ts'; FROM v", "2")
 }
 
