@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/deltactl/deltactl/actions"
@@ -123,8 +124,14 @@ func (v *verifier) note(p Problem, err error) error {
 	if v.said == nil {
 		v.said = map[string]bool{}
 	}
-	if p.Message = err.Error(); !v.said[p.Snapshot+p.Message] {
-		v.said[p.Snapshot+p.Message] = true
+	p.Message = err.Error()
+	subject := p.Snapshot + p.Message
+	// Reading a log file and replaying it meet the same damage, in other words.
+	if file, _, _ := strings.Cut(p.Message, " "); strings.HasPrefix(file, logfile.Dir) {
+		subject = p.Snapshot + strings.TrimSuffix(file, ":")
+	}
+	if !v.said[subject] {
+		v.said[subject] = true
 		v.report.Problems = append(v.report.Problems, p)
 	}
 	return nil

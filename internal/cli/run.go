@@ -44,6 +44,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		a.notef("deltactl: interrupted")
 		return exitInterrupted
+	case errors.Is(err, errs.ErrCorrupt) && errs.Hint(err) == "" && cmd.Name() != "verify":
+		err = errs.WithHint(err, "deltactl verify TABLE lists the damage, and names the newest version that is whole")
 	}
 	a.printError(err)
 	return exitCode(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/ingest"
 	"github.com/deltactl/deltactl/internal/render"
+	"github.com/deltactl/deltactl/logstore"
 )
 
 func init() { register(newWriteCommand) }
@@ -174,6 +176,11 @@ func (w *writeFlags) run(ctx context.Context, a *app, uri string, names []string
 		}
 		a.notef("note: %s", note)
 	}
+	if r.Created {
+		if name := strayFile(ctx, table.Store()); name != "" {
+			a.notef("warning: the table's folder also holds %s, which vacuum and drop would delete; keep other files elsewhere", name)
+		}
+	}
 	if r.Created && (a.stderrTTY || w.load.DryRun) {
 		var columns []string
 		for _, f := range r.Schema.Fields {
@@ -214,4 +221,21 @@ func (w *writeFlags) sentence(r *ingest.Result) string {
 		return fmt.Sprintf("created the table with %s in version 0 (%s)", render.Count(r.Rows, "row"), render.Count(r.Files, "file"))
 	}
 	return fmt.Sprintf("wrote %s in version %d (%s)%s", render.Count(r.Rows, "row"), r.Version, render.Count(r.Files, "file"), replacing)
+}
+
+// strayFile looks among the first files of a table's folder for one that is
+// neither hidden nor named as data files are. It serves only a warning.
+func strayFile(ctx context.Context, store *logstore.Store) string {
+	left := 1000
+	for object, err := range store.List(ctx, &logstore.ListOptions{Recursive: true}) {
+		if left--; err != nil || left == 0 {
+			break
+		}
+		rooted, name := "/"+object.Key, path.Base(object.Key)
+		hidden := strings.Contains(rooted, "/_") || strings.Contains(rooted, "/.") || strings.HasSuffix(rooted, "/")
+		if !hidden && !strings.HasPrefix(name, "part-") && !strings.HasPrefix(name, "deletion_vector_") {
+			return object.Key
+		}
+	}
+	return ""
 }
