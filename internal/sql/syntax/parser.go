@@ -256,6 +256,9 @@ func (p *parser) statement() Statement {
 	case t.IsAny("VACUUM", "OPTIMIZE", "CHECKPOINT"):
 		p.fail(errs.WithHint(Errorf(t.Pos, "%s is a command, not a statement", strings.ToUpper(t.Text)),
 			"deltactl %s --help", strings.ToLower(t.Text)))
+	case t.Is("COPY"):
+		p.fail(errs.WithHint(Errorf(t.Pos, "there is no COPY"),
+			"export with -o csv or -o parquet and a redirection; load with INSERT INTO t FROM 'file'"))
 	case t.IsAny("BEGIN", "COMMIT", "ROLLBACK"):
 		p.fail(Errorf(t.Pos, "there is no %s: each statement is one commit", strings.ToUpper(t.Text)))
 	default:
@@ -328,6 +331,10 @@ func (p *parser) show() Statement {
 }
 
 func (p *parser) describe() Statement {
+	if t := p.peek(); t.Is("DETAIL") && p.ts.At(p.i+1).IsName() && asOfHead(p.ts, p.i+1) == 0 {
+		p.fail(errs.WithHint(Errorf(t.Pos, "there is no DESCRIBE DETAIL"), "deltactl describe TABLE gives those details"))
+		return nil
+	}
 	if p.peek().Is("HISTORY") && p.i+1 < len(p.ts) && asOfHead(p.ts, p.i+1) == 0 {
 		p.i++
 		s := &DescribeHistory{Table: p.name(), Limit: -1}

@@ -108,6 +108,7 @@ func TestSyntaxErrorsPointAtThePlace(t *testing.T) {
 		"create snapshot table s clone t options(‸colour = 1)",
 		"drop table ‸a.b",
 		"restore table t‸",
+		"describe ‸detail t",
 		"from t settings a = 1, ‸A = 2",
 		"merge into t using s on a when matched then delete ‸when matched then delete",
 		"merge into t using s on a when not matched then insert (a, b) ‸values (1)",
