@@ -110,7 +110,7 @@ linters:
             - pkg: github.com/deltactl/deltactl/internal/cli
         # A program links only the clouds that it imports.
         clouds:
-          files: ["$all", "!$test", "!**/logstore/*/**", "!**/cmd/**", "!**/internal/testenv/**"]
+          files: ["$all", "!$test", "!**/logstore/*/**", "!**/cmd/**", "!**/scripts/bench/**", "!**/internal/testenv/**"]
           deny:
             - pkg: cloud.google.com
             - pkg: github.com/Azure

@@ -15,7 +15,7 @@ func fastLoop(dst, src []byte, d, s int) (nextD, nextS int)
 // elements tells fastLoop what each tag means. Its offset is
 // base + (the two bytes after the tag & mask). A literal has the offset of its
 // length and an element to stop at has 0, so that one test serves all.
-var elements = func() (table [256]struct{ length, base, mask, _ uint16 }) {
+var elements = func() (table [256]struct{ length, base, mask, _ uint16 }) { //nolint:unused // The assembly reads it.
 	for tag := range uint16(len(table)) {
 		switch e := &table[tag]; {
 		case tag&3 == 1:
