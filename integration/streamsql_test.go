@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -197,7 +196,7 @@ func TestStreamingQueryPrintsAtOnceAndEndsOnInterrupt(t *testing.T) {
 		source.add(2)
 	}
 	_ = query.Process.Signal(os.Interrupt)
-	if exit, ok := query.Wait().(*exec.ExitError); !ok || exit.ExitCode() != 130 {
+	if _ = query.Wait(); query.ProcessState.ExitCode() != 130 {
 		t.Errorf("the query ended with %v", query.ProcessState)
 	}
 }

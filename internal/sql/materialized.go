@@ -2,6 +2,7 @@ package sql
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -21,7 +22,7 @@ func (x *execution) createMaterializedView(ctx context.Context, s *syntax.Create
 	}
 	o, proceed, err := x.claim(ctx, s.Creation, catalog.Table)
 	if !proceed {
-		if errs.Kind(err) == errs.ErrConflict {
+		if errors.Is(err, errs.ErrConflict) {
 			return errs.WithHint(err, "add IF NOT EXISTS, or drop it first")
 		}
 		return err
