@@ -318,7 +318,7 @@ func TestEveryRowIsAccountedForUnderAFaultyProxy(t *testing.T) {
 	through := server.Through(t, proxy.serve)
 	through.Options.Config["DELTACTL_STALL_TIMEOUT"] = stallTimeout.String()
 	// With few tries, many faults reach the callers.
-	through.Options.MaxAttempts, through.Options.RetryDelay = 3, 10*time.Millisecond
+	through.Options.MaxAttempts, through.Options.RetryDelay = 2, 10*time.Millisecond
 	s := &storm{
 		t: t, direct: tableAt(t, server), faulty: tableAt(t, through), needs: map[string]time.Time{}, outcomes: map[string]int{},
 		stormRecord: stormRecord{began: time.Now(), called: map[int64]time.Time{}, followed: map[stormRow]int{}},
@@ -334,7 +334,9 @@ func TestEveryRowIsAccountedForUnderAFaultyProxy(t *testing.T) {
 	defer func() { _ = s.shared.Close() }()
 	schema, err := deltalog.SchemaOf[stormRow]()
 	if err == nil {
-		_, err = deltalog.OpenStore(s.direct.sub("t").store(), nil).Create(t.Context(), schema, nil)
+		// At the default level, nearly every delete would lose to an append.
+		opts := &deltalog.CreateOptions{Properties: map[string]string{"delta.isolationLevel": "WriteSerializable"}}
+		_, err = deltalog.OpenStore(s.direct.sub("t").store(), nil).Create(t.Context(), schema, opts)
 	}
 	if err != nil {
 		t.Fatal(err)
