@@ -147,6 +147,8 @@ func (tr *trial) judge(root *table, fault string, code int, said string, cause *
 	}
 	// A drop cannot be one step. It says so if it stops halfway.
 	halfDropped := tr.name == "drop" && code != 0
+	// A stream commits as it goes, and trying again must add just the rest.
+	halfway := halfDropped || tr.name == "tail" && code != 0
 	switch {
 	case !slices.Contains([]int{0, 1, 8, 130}, code), strings.Contains(said, "goroutine "):
 		fail("that is not how this fault should end")
@@ -160,12 +162,12 @@ func (tr *trial) judge(root *table, fault string, code int, said string, cause *
 	switch {
 	case halfDropped && !unchanged && !strings.Contains(said, "again to finish"):
 		fail("it does not say that the drop has begun")
-	case halfDropped:
+	case halfway:
 	case code == 0 && !done, code == 8 && !done && !unchanged, code != 0 && code != 8 && !unchanged:
 		fail("it left\n%q\nwhere there was\n%q", now, tr.before)
 		return
 	}
-	if code != 0 && (unchanged || halfDropped) {
+	if code != 0 && (unchanged || halfway) {
 		if _, err := root.try(stageRows(20, 24), writingCommands[tr.name]...); err != nil && (!halfDropped || !done) {
 			fail("trying again: %v", err)
 		} else if now = holdings(root); !slices.Equal(now, tr.after) {

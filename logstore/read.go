@@ -47,7 +47,23 @@ func (s *Store) ReadRange(ctx context.Context, key string, off, n int64) ([]byte
 	return s.readAll(ctx, key, off, n)
 }
 
+var errChanged = errors.New("the object changed while it was being read")
+
+// readAll starts again if a broken read finds the object replaced, since none
+// of the old bytes have been handed over.
 func (s *Store) readAll(ctx context.Context, key string, off, n int64) ([]byte, error) {
+	for attempt := 1; ; attempt++ {
+		data, err := s.readOnce(ctx, key, off, n)
+		if !errors.Is(err, errChanged) {
+			return data, err
+		}
+		if err := s.backOff(ctx, attempt, err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) readOnce(ctx context.Context, key string, off, n int64) ([]byte, error) {
 	r, err := s.openRange(ctx, key, off, n)
 	if err != nil {
 		return nil, err
@@ -168,7 +184,7 @@ func (r *rangeReader) resume(cause error) error {
 	}
 	if body.ETag != r.body.ETag {
 		_ = body.Close()
-		return errors.New("the object changed while it was being read")
+		return errChanged
 	}
 	_ = r.body.Close()
 	r.body = body

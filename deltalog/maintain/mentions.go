@@ -41,7 +41,9 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		lines.Buffer(make([]byte, 32<<10), maxLine)
 		var batch []logged
 		var sum digest.Lines
+		empty := true
 		for lines.Scan() && lines.Err() == nil {
+			empty = false
 			sum.Add(lines.Bytes())
 			if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 				continue
@@ -59,6 +61,9 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, maxLine)
+		}
+		if lines.Err() == nil && empty {
+			return logfile.CheckCommit(ctx, store, version(i), nil)
 		}
 		if lines.Err() == nil && sum.Err() != nil {
 			return fmt.Errorf("%s is damaged: %w", key, sum.Err())

@@ -51,7 +51,7 @@ func LoadLatest(ctx context.Context, store *logstore.Store, hint int64) (*Segmen
 // ReadHint returns the version that _last_checkpoint names, or 0 if the file is
 // missing or makes no sense. The checkpoint may not exist.
 func ReadHint(ctx context.Context, store *logstore.Store) (int64, error) {
-	data, err := readHead(ctx, store, LastCheckpointKey, maxHintBytes)
+	data, err := store.ReadRange(ctx, LastCheckpointKey, 0, maxHintBytes)
 	if errors.Is(err, logstore.ErrNotExist) {
 		return 0, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/digest"
@@ -125,16 +124,6 @@ func unstamped(action actions.Action) *actions.CommitInfo {
 		}
 	}
 	return info
-}
-
-// readHead returns at most the first n bytes of an object.
-func readHead(ctx context.Context, store *logstore.Store, key string, n int64) ([]byte, error) {
-	r, err := store.NewReader(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = r.Close() }()
-	return io.ReadAll(io.LimitReader(r, n))
 }
 
 func readError(version int64, err error) error {

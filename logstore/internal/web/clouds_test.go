@@ -161,7 +161,12 @@ func TestReadDoesNotResumeOnAnotherObject(t *testing.T) {
 			}
 			panic(http.ErrAbortHandler)
 		}).Open(t)
-		if got, err := s.Read(t.Context(), "file"); err == nil || !strings.Contains(err.Error(), "changed") {
+		r, err := s.NewReader(t.Context(), "file")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = r.Close() }()
+		if got, err := io.ReadAll(r); err == nil || !strings.Contains(err.Error(), "changed") {
 			t.Errorf("got %q, %v; want an error", got, err)
 		}
 	})
