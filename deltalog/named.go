@@ -2,12 +2,10 @@ package deltalog
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
-	"github.com/deltactl/deltactl/logstore"
 )
 
 // NamedSnapshots manages the named snapshots at a table's location.
@@ -113,18 +111,8 @@ func (t *Table) namedSnapshot(ctx context.Context, name string) (*Snapshot, erro
 		if err == nil {
 			return &Snapshot{table: t, state: state, timestamp: r.Timestamp, name: r.Name}, nil
 		}
-		if !justDropped(ctx, j, r, err) {
+		if ended, err := j.JustEnded(ctx, r, err); !ended {
 			return nil, err
 		}
 	}
-}
-
-// justDropped reports whether err, from reading a record's files, came of the
-// record being dropped or replaced since the journal was read.
-func justDropped(ctx context.Context, j *journal.Journal, r journal.Record, err error) bool {
-	if !errors.Is(err, logstore.ErrNotExist) || j.Refresh(ctx) != nil {
-		return false
-	}
-	_, present := j.Records[r.ID]
-	return !present
 }

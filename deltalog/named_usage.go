@@ -55,7 +55,7 @@ retry:
 		records := j.Live(t.opts.Clock())
 		for i, r := range records {
 			t.opts.Progress(Progress{Stage: "reading snapshots", Done: int64(i), Total: int64(len(records))})
-			if err := tally.add(ctx, r); justDropped(ctx, j, r, err) {
+			if ended, err := j.JustEnded(ctx, r, tally.add(ctx, r)); ended {
 				continue retry
 			} else if err != nil {
 				return nil, err

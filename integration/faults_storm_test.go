@@ -358,7 +358,7 @@ func TestEveryRowIsAccountedForUnderAFaultyProxy(t *testing.T) {
 	for i, worker := range workers {
 		group.Go(func() {
 			random := rand.New(rand.NewPCG(*faultSeed, uint64(i+1)))
-			for ctx.Err() == nil && !t.Failed() {
+			for ctx.Err() == nil {
 				s.need(strconv.Itoa(i), time.Now())
 				if table := s.open(); random.IntN(2) == 0 {
 					worker.do(table, random)

@@ -79,7 +79,7 @@ func (g *guard) holdRecords(ctx context.Context) error {
 			for _, key := range r.OwnKeys() {
 				g.held.Add(key)
 			}
-			if err := g.hold(r.Needs(ctx, g.store)); err != nil && !justEnded(ctx, g.journal, r, err) {
+			if _, err := g.journal.JustEnded(ctx, r, g.hold(r.Needs(ctx, g.store))); err != nil {
 				return err
 			}
 			g.counted[r.ID] = true
@@ -88,15 +88,6 @@ func (g *guard) holdRecords(ctx context.Context) error {
 			return nil
 		}
 	}
-}
-
-// justEnded reports whether err came of a record ending since the journal was read.
-func justEnded(ctx context.Context, j *journal.Journal, r journal.Record, err error) bool {
-	if !errors.Is(err, logstore.ErrNotExist) || j.Refresh(ctx) != nil {
-		return false
-	}
-	_, present := j.Records[r.ID]
-	return !present
 }
 
 // catchUp takes in the journal as far as it has been read, and then the log.

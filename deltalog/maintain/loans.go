@@ -68,7 +68,8 @@ func (g *guard) borrowing(ctx context.Context) (bool, error) {
 			return true, nil // a restore is bringing a table back
 		}
 		for file, err := range r.Needs(ctx, g.store) {
-			if justEnded(ctx, g.journal, r, err) {
+			ended, err := g.journal.JustEnded(ctx, r, err)
+			if ended {
 				return g.borrowing(ctx)
 			}
 			if err != nil || file.Store != g.store {

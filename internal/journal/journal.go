@@ -210,6 +210,22 @@ func (j *Journal) Update(ctx context.Context, decide func() (*Change, error)) er
 	}
 }
 
+// JustEnded reports whether cause, from reading a record's files, came of the
+// record ending since the journal was read. Otherwise it returns cause, or the
+// error that kept it from finding out: a missing file is not yet known to be damage.
+func (j *Journal) JustEnded(ctx context.Context, r Record, cause error) (bool, error) {
+	if !errors.Is(cause, logstore.ErrNotExist) {
+		return false, cause
+	}
+	if err := j.Refresh(ctx); err != nil {
+		return false, err
+	}
+	if _, present := j.Records[r.ID]; present {
+		return false, cause
+	}
+	return true, nil
+}
+
 // Release drops a record, if it is still there, and deletes its own files.
 func (j *Journal) Release(ctx context.Context, r Record) error {
 	err := j.Update(ctx, func() (*Change, error) {
