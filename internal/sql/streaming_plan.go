@@ -3,6 +3,7 @@ package sql
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -35,7 +36,10 @@ func (x *execution) planStream(ctx context.Context, body syntax.Tokens, settings
 	if err != nil {
 		return nil, err
 	}
-	job := &streaming.Job{Source: source.object.table, Settings: settings, Notef: x.out.Notef}
+	job := &streaming.Job{Source: source.object.table, Settings: settings, Notef: x.out.Notef, Warnf: x.out.Notef}
+	if logger := x.opts.Tables.Logger; logger != nil {
+		job.Warnf = func(format string, args ...any) { logger.Warn(fmt.Sprintf(format, args...)) }
+	}
 	_, eventTime, err := feed.TimeColumns(bridge.State(source.snapshot).Def, settings.Stream.EventTimeColumn, x.opts.Location)
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func (p *printer) update(ctx context.Context) error {
 	}
 	defer changed.release()
 	if gone > 0 {
-		p.Notef("HAVING no longer holds for %s printed earlier. A materialized view drops such groups.", render.Count(gone, "group"))
+		p.Warnf("HAVING no longer holds for %s printed earlier. A materialized view drops such groups.", render.Count(gone, "group"))
 	}
 	return p.write(ctx, changed)
 }

@@ -33,8 +33,9 @@ type Job struct {
 	Settings *Settings
 	// EventTime names the source's event-time column, or is "".
 	EventTime string
-	// Notef takes a sentence for people.
-	Notef func(format string, args ...any)
+	// Notef takes a sentence for people, and Warnf one that --quiet must not
+	// hide, since rows are missing from the result or no longer belong in it.
+	Notef, Warnf func(format string, args ...any)
 }
 
 // A sink takes a job's results.
@@ -73,7 +74,7 @@ var errReread = errors.New("a waiting batch has a bad row")
 func (j *Job) newRun(s sink) *run {
 	r := &run{Job: j, sink: s, opts: j.Settings.Stream, watermark: watermark{At: noTime, Seen: noTime, Version: -1}}
 	r.opts.Columns, r.opts.BatchRows, r.opts.MaxFiles = j.columns(), int(batches.rows), batches.files
-	r.opts.OnSkip = func(skip stream.Skip) { j.Notef("%s", skip) }
+	r.opts.OnSkip = func(skip stream.Skip) { j.Warnf("%s", skip) }
 	if j.HasWindows() && j.Settings.EmitDuringBackfill {
 		r.orderBackfill()
 	}
@@ -217,7 +218,7 @@ func (r *run) accept(ctx context.Context, result rows, watermark int64) error {
 		return errs.WithHint(errs.New(errs.ErrInvalidData, "the backfill went back in %s, into a window that had closed", r.time),
 			"run the query with emit_during_backfill = 0")
 	} else if late > 0 {
-		r.Notef("Left out %s of version %d: the watermark had passed the window. A longer watermark_delay waits for such rows.",
+		r.Warnf("Left out %s of version %d: the watermark had passed the window. A longer watermark_delay waits for such rows.",
 			render.Count(late, "late row"), r.watermark.Version)
 	}
 	if !r.groups.mergeIsCheap() {
