@@ -93,6 +93,8 @@ type Options struct {
 	MaxFiles, MaxBytes int64
 	// BatchRows is the most rows in a batch. 0 picks a size.
 	BatchRows int
+	// MemoryBudget is roughly how many bytes may be read ahead. 0 picks a size.
+	MemoryBudget int64
 	// PollInterval is how often an idle stream looks for a commit, with one
 	// request. The default is 20 ms on a local disk and 250 ms elsewhere.
 	PollInterval time.Duration

@@ -156,13 +156,14 @@ func (p *plan) backfillReading(since time.Time, sorted bool) (*reading, error) {
 
 func (p *plan) newReading(filter *expr.Expr, sorted bool) (r *reading, err error) {
 	opts := datafile.ReadOptions{Columns: append([]string{}, p.visible...), Filter: filter, RowIndex: true, BatchRows: p.opts.BatchRows}
+	opts.MemoryBudget = p.opts.MemoryBudget
 	if p.opts.ReplaySpeed > 0 {
 		opts.Columns = append(opts.Columns, paceColumn)
 	}
 	if sorted {
 		opts.Columns = append(opts.Columns, eventColumn)
 		// The sort is slower than reading, so more would only wait in memory.
-		opts.MemoryBudget = 32 << 20
+		opts.MemoryBudget = cmp.Or(opts.MemoryBudget, 32<<20)
 	}
 	r = &reading{filter: filter}
 	if r.Reader, err = feed.NewReader(p.store, p.def, p.extra, opts, p.opts.Location); err != nil {

@@ -26,6 +26,9 @@ type batching struct {
 
 var batches = batching{rows: 256 << 10, small: 8 << 10, prompt: 16, files: 1000}
 
+// readAhead is small because queries are slower than reading: more would only wait in memory.
+const readAhead = 32 << 20
+
 // A Job is a plan with the stream that feeds it.
 type Job struct {
 	*Plan
@@ -74,6 +77,7 @@ var errReread = errors.New("a waiting batch has a bad row")
 func (j *Job) newRun(s sink) *run {
 	r := &run{Job: j, sink: s, opts: j.Settings.Stream, watermark: watermark{At: noTime, Seen: noTime, Version: -1}}
 	r.opts.Columns, r.opts.BatchRows, r.opts.MaxFiles = j.columns(), int(batches.rows), batches.files
+	r.opts.MemoryBudget = readAhead
 	r.opts.OnSkip = func(skip stream.Skip) { j.Warnf("%s", skip) }
 	if j.HasWindows() && j.Settings.EmitDuringBackfill {
 		r.orderBackfill()
