@@ -122,6 +122,10 @@ linters:
             - pkg: github.com/deltactl/deltactl/logstore/s3store
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The option is go-json-experiment's, and staticcheck knows only encoding/json's.
+      - linters: [staticcheck]
+        text: "unknown `embed` tag option"
 
 formatters:
   enable: [gofmt]

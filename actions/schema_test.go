@@ -34,7 +34,7 @@ func TestBadSchemas(t *testing.T) {
 		of(`null`): errs.ErrCorrupt, of(`"decimal(39,0)"`): errs.ErrCorrupt, of(deep): errs.ErrCorrupt,
 		of(`"interval day"`): errs.ErrUnsupported, of(`{"type":"udt"}`): errs.ErrUnsupported,
 	} {
-		if _, err := ParseSchema(text); errs.Kind(err) != kind {
+		if _, err := ParseSchema(text); !errors.Is(err, kind) {
 			t.Errorf("%.80s: got %v, want %v", text, err, kind)
 		}
 	}

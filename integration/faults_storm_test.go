@@ -369,7 +369,7 @@ func TestEveryRowIsAccountedForUnderAFaultyProxy(t *testing.T) {
 				s.need(strconv.Itoa(i), time.Now().Add(time.Hour))
 				select {
 				case <-ctx.Done():
-				case <-time.After(time.Duration(2 * random.Float64() * float64(worker.pauses**stormPause))):
+				case <-time.After(time.Duration(2 * random.Float64() * float64(worker.pauses) * float64(*stormPause))):
 				}
 			}
 		})

@@ -45,11 +45,13 @@ func TestEnginesReadEveryTypeAndAppendToIt(t *testing.T) {
 	tb.fromCheckpoint().wantEverywhere("our checkpoint", bothEngines, all)
 
 	testenv.DeltaRS(t).Python(t, `write_deltalake(uri, query(DeltaTable(uri), "SELECT * FROM t"), mode="append")`, testenv.Vars{"uri": tb.url})
+	tb.wantEverywhere("delta-rs's copy of our rows", bothEngines, all+all)
+	// Spark writes INT96, which delta-rs misreads outside the years 1677 to 2262.
 	tb.spark("INSERT INTO {t} SELECT * FROM {t} VERSION AS OF 4")
-	tb.wantEverywhere("their copies of our rows", bothEngines, all+all+all)
+	tb.wantEverywhere("their copies of our rows", sparkOnly, all+all+all)
 	tb.run("delete", "{t}", "--where", "id = 6")
 	all = strings.Replace(all, `{"id":6}`, "", 1)
-	tb.fromCheckpoint().wantEverywhere("our rewrite of their files", bothEngines, all+all+all)
+	tb.fromCheckpoint().wantEverywhere("our rewrite of their files", sparkOnly, all+all+all)
 }
 
 func TestEnginesPruneByOurStatisticsAndLoseNoRow(t *testing.T) {

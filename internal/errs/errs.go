@@ -93,8 +93,8 @@ func Hint(err error) string {
 	return ""
 }
 
-// Recover, when deferred, turns a panic into an ErrCorrupt error about the
-// named file. Parquet decoders panic on some damaged input.
+// Recover turns a panic into an ErrCorrupt error about the named file, when it
+// is deferred. Parquet decoders panic on some damaged input.
 func Recover(err *error, name string) {
 	if r := recover(); r != nil {
 		*err = New(ErrCorrupt, "%s cannot be decoded: %v", name, r)

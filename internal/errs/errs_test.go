@@ -10,7 +10,7 @@ import (
 func TestOuterKindReplacesInnerKind(t *testing.T) {
 	inner := WithHint(New(ErrInvalidArgument, "bad type: %w", fs.ErrNotExist), "try again")
 	outer := fmt.Errorf("open: %w", New(ErrCorrupt, "schema: %w", inner))
-	if Kind(outer) != ErrCorrupt || errors.Is(outer, ErrInvalidArgument) {
+	if !errors.Is(Kind(outer), ErrCorrupt) || errors.Is(outer, ErrInvalidArgument) {
 		t.Errorf("kind is %v", Kind(outer))
 	}
 	if !errors.Is(outer, fs.ErrNotExist) || Hint(outer) != "try again" {
@@ -22,7 +22,7 @@ func TestOuterKindReplacesInnerKind(t *testing.T) {
 }
 
 func TestDetailedErrorsHaveKinds(t *testing.T) {
-	if Kind(Unsupported("x", "no")) != ErrUnsupported || Kind(&ConflictError{}) != ErrConflict {
+	if !errors.Is(Unsupported("x", "no"), ErrUnsupported) || !errors.Is(&ConflictError{}, ErrConflict) {
 		t.Error("a detailed error lacks its kind")
 	}
 }
