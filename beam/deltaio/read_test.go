@@ -49,10 +49,12 @@ func TestReadEqualsTheCommandOnSparksDeletionVectorsAndColumnMapping(t *testing.
 	server, dir := onS3(t), t.TempDir()
 	testenv.Spark(t).Python(t, `
 name = f"delta.`+"`{dir}`"+`"
+spark.conf.set("parquet.block.size", 8192)  # Delta drops this as a writer's option
 (spark.range(6000, numPartitions=1)
     .selectExpr("id", "if(id % 2 = 0, 'east', 'far west') AS region", "if(id % 4 = 0, NULL, md5(string(id))) AS remark")
-    .write.format("delta").partitionBy("region").option("parquet.block.size", 8192)
+    .write.format("delta").partitionBy("region")
     .option("delta.columnMapping.mode", "name").option("delta.enableDeletionVectors", "true").save(dir))
+spark.conf.unset("parquet.block.size")
 spark.sql(f"ALTER TABLE {name} RENAME COLUMN remark TO note")
 spark.sql(f"DELETE FROM {name} WHERE id % 7 = 0")
 None`, testenv.Vars{"dir": dir})

@@ -49,7 +49,7 @@ func (c *Column) bindVariant(n *node, f *Field, p place) (assembler, error) {
 // shreddingOf returns a group's shape, and the two fields to read it as.
 func shreddingOf(group *node) (*shredding, []arrow.Field, error) {
 	s := &shredding{name: group.name}
-	var typed arrow.DataType = arrow.Null
+	typed := arrow.Null
 	switch n := group.child("typed_value"); {
 	case group.physical != typeGroup || n == nil && group.child("value") == nil:
 		return nil, nil, corrupt("%q is not a shredded variant", group.name)
