@@ -34,7 +34,8 @@ linters:
             - pkg: github.com/deltactl/deltactl/
             - pkg: github.com/apache/arrow-go
         formats:
-          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/walk/**", "**/internal/unsnappy/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**", "!$test"]
+          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/walk/**", "**/internal/unsnappy/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**",
+            "**/internal/digest/**", "**/internal/fanout/**", "**/internal/pqcodec/**", "**/internal/pqleaf/**", "**/internal/pqwrite/**", "**/internal/spill/**", "**/internal/unsnappy/**", "**/internal/variant/**", "**/internal/walk/**", "!$test"]
           deny:
             - pkg: github.com/deltactl/deltactl/internal/replay
             - pkg: github.com/deltactl/deltactl/internal/datafile
@@ -43,6 +44,8 @@ linters:
             - pkg: github.com/deltactl/deltactl/historymanager
             - pkg: github.com/deltactl/deltactl/internal/bridge
             - pkg: github.com/deltactl/deltactl/internal/write
+            - pkg: github.com/deltactl/deltactl/internal/diff
+            - pkg: github.com/deltactl/deltactl/internal/feed
             - pkg: github.com/deltactl/deltactl/deltalog
             - pkg: github.com/deltactl/deltactl/internal/render
             - pkg: github.com/deltactl/deltactl/internal/sql
@@ -56,6 +59,8 @@ linters:
             - pkg: github.com/deltactl/deltactl/historymanager
             - pkg: github.com/deltactl/deltactl/internal/bridge
             - pkg: github.com/deltactl/deltactl/internal/write
+            - pkg: github.com/deltactl/deltactl/internal/diff
+            - pkg: github.com/deltactl/deltactl/internal/feed
             - pkg: github.com/deltactl/deltactl/deltalog
             - pkg: github.com/deltactl/deltactl/internal/render
             - pkg: github.com/deltactl/deltactl/internal/sql
@@ -67,13 +72,15 @@ linters:
             - pkg: github.com/deltactl/deltactl/historymanager
             - pkg: github.com/deltactl/deltactl/internal/bridge
             - pkg: github.com/deltactl/deltactl/internal/write
+            - pkg: github.com/deltactl/deltactl/internal/diff
+            - pkg: github.com/deltactl/deltactl/internal/feed
             - pkg: github.com/deltactl/deltactl/deltalog
             - pkg: github.com/deltactl/deltactl/internal/render
             - pkg: github.com/deltactl/deltactl/internal/sql
             - pkg: github.com/deltactl/deltactl/internal/ingest
             - pkg: github.com/deltactl/deltactl/internal/cli
         write:
-          files: ["**/historymanager/**", "**/internal/bridge/**", "**/internal/write/**", "!$test"]
+          files: ["**/historymanager/**", "**/internal/bridge/**", "**/internal/write/**", "**/internal/diff/**", "**/internal/feed/**", "!$test"]
           deny:
             - pkg: github.com/deltactl/deltactl/deltalog
             - pkg: github.com/deltactl/deltactl/internal/render

@@ -22,7 +22,7 @@ import (
 	"github.com/deltactl/deltactl/internal/testenv"
 )
 
-var vacuumFiles = flag.Int("vacuum-files", 3000, "how many files the tables of the large vacuum tests have")
+var vacuumFiles = flag.Int("vacuum-files", 3000, "how many files the tables of the large vacuum tests have; the memory bound is meant for 1000000")
 
 // fillWithFiles adds n empty files to a new table, in one folder, and then removes
 // nine in ten of them.
@@ -74,7 +74,7 @@ func (tb *table) measure(args ...string) (testenv.Row, int64) {
 	return jsonRows(tb.t, string(out))[0], peak
 }
 
-func TestVacuumOfManyFilesStaysUnder500MB(t *testing.T) {
+func TestVacuumOfManyFilesDeletesTheRemovedOnes(t *testing.T) {
 	tb := newTable(t)
 	removed := tb.fillWithFiles(*vacuumFiles)
 	tb.run("checkpoint", "{t}") // without one, memory follows the size of the log

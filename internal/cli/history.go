@@ -93,7 +93,7 @@ type historyRecord struct {
 	// WriterTimestamp is commitInfo's own timestamp, which time travel never uses.
 	WriterTimestamp *int64 `json:"writerTimestamp,omitzero"`
 
-	Extra map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The option belongs to this JSON package.
+	Extra map[string]jsontext.Value `json:",embed"`
 }
 
 func historyRecords(entries iter.Seq2[historymanager.Entry, error], names func() map[int64][]string) iter.Seq2[historyRecord, error] {
