@@ -87,7 +87,7 @@ func TestCleanupDeletesRecentCommitsOneByOneOldestFirst(t *testing.T) {
 	l.faults.Before(func(c storetest.Call) error {
 		if commits := slices.DeleteFunc(slices.Clone(c.Keys), func(key string) bool { return !strings.HasSuffix(key, ".json") }); len(commits) > 1 {
 			t.Errorf("one request deletes %v", commits)
-		} else {
+		} else if len(commits) == 1 { // reads call this too, concurrently
 			order = append(order, commits...)
 		}
 		return nil
