@@ -17,9 +17,6 @@ import (
 	"github.com/deltactl/deltactl/logstore"
 )
 
-// maxLine bounds one action of a commit.
-const maxLine = 256 << 20
-
 // logged is an action, with the version of the commit that holds it.
 type logged struct {
 	version int64
@@ -38,7 +35,7 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		}
 		defer func() { _ = r.Close() }()
 		lines := bufio.NewScanner(r)
-		lines.Buffer(make([]byte, 32<<10), maxLine)
+		lines.Buffer(make([]byte, 32<<10), actions.MaxLineBytes)
 		var batch []logged
 		var sum digest.Lines
 		empty := true
@@ -60,7 +57,7 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 			}
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, maxLine)
+			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, actions.MaxLineBytes)
 		}
 		if lines.Err() == nil && empty {
 			return logfile.CheckCommit(ctx, store, version(i), nil)

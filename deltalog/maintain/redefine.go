@@ -14,8 +14,6 @@ import (
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
-const clusteringDomain = "delta.clustering"
-
 // beginAs starts a commit that gives the table the definition of source, which
 // may be of another table. current is nil if the commit creates the table.
 func (l location) beginAs(ctx context.Context, current, source *replay.State, own bool, opts *commit.Options) (txn *commit.Txn, err error) {
@@ -117,7 +115,7 @@ func stageClustering(ctx context.Context, txn *commit.Txn, current, source *repl
 	}
 	columns := func(state *replay.State) (string, error) {
 		domains, err := state.Domains(ctx)
-		if domain := domains[clusteringDomain]; domain != nil {
+		if domain := domains[tabledef.DomainClustering]; domain != nil {
 			return domain.Configuration, nil
 		}
 		return `{"clusteringColumns":[]}`, err
@@ -131,7 +129,7 @@ func stageClustering(ctx context.Context, txn *commit.Txn, current, source *repl
 			return err
 		}
 	}
-	return txn.Stage(&actions.DomainMetadata{Domain: clusteringDomain, Configuration: want})
+	return txn.Stage(&actions.DomainMetadata{Domain: tabledef.DomainClustering, Configuration: want})
 }
 
 // liveFiles returns a version's files with their statistics. state may be nil.

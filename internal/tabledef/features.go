@@ -36,6 +36,9 @@ const (
 	FeatureMaterializePartitionColumns = "materializePartitionColumns"
 )
 
+// DomainClustering is the metadata domain that holds a table's clustering columns.
+const DomainClustering = "delta.clustering"
+
 // Feature describes a table feature that we can honour.
 type Feature struct {
 	Name string

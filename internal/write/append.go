@@ -18,8 +18,6 @@ import (
 	"github.com/deltactl/deltactl/logstore"
 )
 
-const clusteringDomain = "delta.clustering"
-
 // AppendBatch adds rows. Columns are matched by name, ignoring case, and cast to
 // the table's types. An omitted column gets its default, identity or generated
 // value, else null. A row that breaks a rule of the table is a *RowError.
@@ -108,13 +106,13 @@ func (t *Txn) clusteringColumns(ctx context.Context) ([][]string, error) {
 		return nil, nil
 	}
 	domains, err := t.log.Base().Domains(ctx)
-	if err != nil || domains[clusteringDomain] == nil {
+	if err != nil || domains[tabledef.DomainClustering] == nil {
 		return nil, err
 	}
 	var config struct {
 		Columns []json.RawMessage `json:"clusteringColumns"`
 	}
-	err = json.Unmarshal([]byte(domains[clusteringDomain].Configuration), &config)
+	err = json.Unmarshal([]byte(domains[tabledef.DomainClustering].Configuration), &config)
 	paths := make([][]string, len(config.Columns))
 	for i, raw := range config.Columns {
 		// Spark writes each column as a path; the protocol's example, as a name.
@@ -124,7 +122,7 @@ func (t *Txn) clusteringColumns(ctx context.Context) ([][]string, error) {
 		}
 	}
 	if err != nil {
-		return nil, errs.New(errs.ErrCorrupt, "the domain %s cannot be read: %w", clusteringDomain, err)
+		return nil, errs.New(errs.ErrCorrupt, "the domain %s cannot be read: %w", tabledef.DomainClustering, err)
 	}
 	return paths, nil
 }

@@ -77,7 +77,7 @@ func BeginReplace(ctx context.Context, state *replay.State, d Definition, opts *
 	}
 	if old.Supports(tabledef.FeatureClustering) {
 		// The old clustering columns are not in the new schema.
-		if err := t.log.Stage(&actions.DomainMetadata{Domain: clusteringDomain, Configuration: `{"clusteringColumns":[]}`}); err != nil {
+		if err := t.log.Stage(&actions.DomainMetadata{Domain: tabledef.DomainClustering, Configuration: `{"clusteringColumns":[]}`}); err != nil {
 			return nil, err
 		}
 	}

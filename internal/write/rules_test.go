@@ -127,7 +127,7 @@ func TestClusteringColumnsGetStatistics(t *testing.T) {
 	tb := newTable(t, Definition{Schema: ddl("a int, b int, c int"), Properties: properties(tabledef.PropNumIndexedCols, "1")})
 	must(tb.try(func(x *Txn) error {
 		noError(x.Log().Require(tabledef.FeatureClustering))
-		return x.Log().Stage(&actions.DomainMetadata{Domain: clusteringDomain, Configuration: `{"clusteringColumns":[["c"]]}`})
+		return x.Log().Stage(&actions.DomainMetadata{Domain: tabledef.DomainClustering, Configuration: `{"clusteringColumns":[["c"]]}`})
 	}))
 	must(tb.append("a int, b int, c int", `[1,2,3]`))
 	if stats := tb.files()[0].Stats; !strings.Contains(stats, `"minValues":{"a":1,"c":3}`) {
