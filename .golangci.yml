@@ -27,15 +27,15 @@ linters:
       # Imports point down. Each layer, lowest first, denies those above it.
       rules:
         leaves:
-          files: ["**/actions/*.go", "**/logstore/*.go", "**/internal/errs/*.go", "!$test"]
+          files: ["**/actions/*.go", "**/logstore/*.go", "**/internal/errs/*.go", "**/internal/limit/*.go", "**/internal/option/*.go", "!$test"]
           list-mode: lax
-          allow: [github.com/deltactl/deltactl/internal/errs]
+          allow: [github.com/deltactl/deltactl/internal/errs, github.com/deltactl/deltactl/internal/limit, github.com/deltactl/deltactl/internal/option]
           deny:
             - pkg: github.com/deltactl/deltactl/
             - pkg: github.com/apache/arrow-go
         formats:
-          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/walk/**", "**/internal/unsnappy/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**",
-            "**/internal/digest/**", "**/internal/fanout/**", "**/internal/pqcodec/**", "**/internal/pqleaf/**", "**/internal/pqwrite/**", "**/internal/spill/**", "**/internal/unsnappy/**", "**/internal/variant/**", "**/internal/walk/**", "!$test"]
+          files: ["**/internal/columnar/**", "**/internal/structs/**", "**/internal/tabledef/**", "**/internal/timearg/**", "**/internal/expr/**", "**/internal/logfile/**", "**/internal/timeline/**", "**/internal/stats/**", "**/internal/dv/**", "**/checkpoint/**",
+            "**/internal/digest/**", "**/internal/fanout/**", "**/internal/pqcodec/**", "**/internal/pqleaf/**", "**/internal/pqmeta/**", "**/internal/pqwrite/**", "**/internal/spill/**", "**/internal/unsnappy/**", "**/internal/variant/**", "**/internal/walk/**", "!$test"]
           deny:
             - pkg: github.com/deltactl/deltactl/internal/replay
             - pkg: github.com/deltactl/deltactl/internal/datafile

@@ -3,7 +3,8 @@
 //
 // A commit file holds one action per line. [Parse] reads a commit and
 // [Marshal] writes one. Members that this package does not know are kept in
-// each action's Extra field and written back unchanged.
+// each action's Extra field and written back unchanged. Only this package's
+// functions do that: encoding/json does not give an action's logged form.
 //
 // Times are milliseconds since the Unix epoch, as in the log.
 package actions

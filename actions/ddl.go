@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 )
 
 // ParseDDL reads a list of columns written as in SQL:
@@ -175,8 +176,8 @@ func (p *ddlParser) number() int {
 }
 
 func (p *ddlParser) dataType(depth int) DataType {
-	if depth > MaxSchemaDepth {
-		p.fail("types nest more than %d deep", MaxSchemaDepth)
+	if depth > limit.SchemaDepth {
+		p.fail("types nest more than %d deep", limit.SchemaDepth)
 	}
 	p.skipSpace()
 	start := p.rest

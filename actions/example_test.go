@@ -45,3 +45,13 @@ func ExampleParseDDL() {
 	// unit price decimal(10,2) true
 	// tags array<string> true
 }
+
+func ExampleParseSchema() {
+	schema, err := actions.ParseSchema(`{"type":"struct","fields":[{"name":"id","type":"long","nullable":false,"metadata":{"comment":"the key"}}]}`)
+	if err != nil {
+		log.Fatal(err)
+	}
+	comment, _ := schema.Fields[schema.Index("ID")].MetadataString("comment")
+	fmt.Println(schema, comment)
+	// Output: struct<id:long not null> the key
+}

@@ -112,6 +112,8 @@ func (d *DeletionVector) ID() string {
 
 // FileKey identifies a logical file. In replay the newest action for a key wins.
 type FileKey struct {
+	_ struct{}
+
 	// Path is in the form that [CanonicalPath] gives.
 	Path string
 	// DeletionVector is the vector's id, or "".
@@ -128,7 +130,8 @@ func (r *Remove) Key() FileKey {
 	return FileKey{Path: CanonicalPath(r.Path), DeletionVector: r.DeletionVector.ID()}
 }
 
-// Remove returns the action that undoes a at the given time.
+// Remove returns the action that undoes a at the given time. The two share
+// their maps and their deletion vector.
 func (a *Add) Remove(timestamp int64, dataChange bool) *Remove {
 	values := a.PartitionValues
 	if values == nil {

@@ -6,17 +6,15 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 )
-
-// MaxLineBytes is the length of the longest log line that is read. The longest
-// real lines are schemas of tens of thousands of columns, at a few megabytes.
-const MaxLineBytes = 256 << 20
 
 var (
 	// Java writers cut strings in statistics between the halves of a surrogate
@@ -26,7 +24,7 @@ var (
 )
 
 // Parse reads the actions of a commit file, in order. Blank lines are skipped.
-// An error names the line, and is a corrupt-table error.
+// An error names the line, and is [ErrCorrupt].
 func Parse(data []byte) ([]Action, error) {
 	var list []Action
 	number := 0
@@ -61,8 +59,8 @@ type envelope struct {
 
 // ParseLine reads one action. The result shares no memory with line.
 func ParseLine(line []byte) (Action, error) {
-	if len(line) > MaxLineBytes {
-		return nil, errs.New(errs.ErrCorrupt, "an action of %d bytes is over the limit of %d", len(line), MaxLineBytes)
+	if len(line) > limit.LineBytes {
+		return nil, errs.New(errs.ErrCorrupt, "an action of %d bytes is over the limit of %d", len(line), limit.LineBytes)
 	}
 	var e *envelope
 	if err := json.Unmarshal(line, &e, decodeOptions); err != nil {
@@ -158,6 +156,7 @@ func describeJSONError(err error) string {
 }
 
 // Marshal returns the actions as the content of a commit file: a line each.
+// An action that [Parse] would refuse is [ErrInvalidArgument].
 func Marshal(list ...Action) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := jsontext.NewEncoder(&buf, encodeOptions)
@@ -170,10 +169,11 @@ func Marshal(list ...Action) ([]byte, error) {
 }
 
 func encode(enc *jsontext.Encoder, action Action) error {
+	if action == nil || reflect.ValueOf(action).IsNil() {
+		return errors.New("it is nil")
+	}
 	var value any = action
 	switch a := action.(type) {
-	case nil:
-		return errors.New("it is nil")
 	case *Protocol:
 		value = a.withFeatureLists()
 	case *Unknown:

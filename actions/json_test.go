@@ -150,3 +150,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestANilActionIsRefused(t *testing.T) {
+	for _, action := range []Action{nil, (*Add)(nil), (*Protocol)(nil), (*Metadata)(nil)} {
+		if data, err := Marshal(action); !errors.Is(err, errs.ErrInvalidArgument) {
+			t.Errorf("%T: got %q, %v", action, data, err)
+		}
+	}
+}

@@ -6,11 +6,8 @@ import (
 	"strings"
 )
 
-// MaxSchemaDepth is the deepest nesting of structs, arrays and maps that is read.
-const MaxSchemaDepth = 128
-
 // DataType is the type of a column: a [Primitive], a [Decimal], an
-// *[ArrayType], a *[MapType] or a *[StructType].
+// *[ArrayType], a *[MapType] or a *[StructType]. Later releases may add more.
 type DataType interface {
 	// String returns the type in the form that [ParseType] reads.
 	String() string
@@ -40,6 +37,8 @@ const (
 
 // Decimal is an exact number of Precision digits, Scale of them after the point.
 type Decimal struct {
+	_ struct{}
+
 	Precision int
 	Scale     int
 }
@@ -85,11 +84,20 @@ func (*ArrayType) isDataType()  {}
 func (*MapType) isDataType()    {}
 func (*StructType) isDataType() {}
 
-func (p Primitive) String() string  { return string(p) }
-func (d Decimal) String() string    { return fmt.Sprintf("decimal(%d,%d)", d.Precision, d.Scale) }
-func (a *ArrayType) String() string { return fmt.Sprintf("array<%v>", a.Element) }
-func (m *MapType) String() string   { return fmt.Sprintf("map<%v,%v>", m.Key, m.Value) }
+// String returns the type's name.
+func (p Primitive) String() string { return string(p) }
 
+// String returns a form such as "decimal(10,2)".
+func (d Decimal) String() string { return fmt.Sprintf("decimal(%d,%d)", d.Precision, d.Scale) }
+
+// String returns a form such as "array<long>", which leaves out ContainsNull.
+func (a *ArrayType) String() string { return fmt.Sprintf("array<%v>", a.Element) }
+
+// String returns a form such as "map<string,long>", which leaves out ValueContainsNull.
+func (m *MapType) String() string { return fmt.Sprintf("map<%v,%v>", m.Key, m.Value) }
+
+// String returns a form such as "struct<id:long not null,name:string>", which
+// leaves out the fields' metadata.
 func (s *StructType) String() string {
 	fields := make([]string, len(s.Fields))
 	for i, f := range s.Fields {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 )
 
 const sampleSchema = `{"type":"struct","fields":[` +
@@ -28,7 +29,7 @@ func TestSchemaIsWrittenBackExactly(t *testing.T) {
 
 func TestBadSchemas(t *testing.T) {
 	of := func(kind string) string { return `{"type":"struct","fields":[{"name":"a","type":` + kind + `}]}` }
-	deep := strings.Repeat(`{"type":"array","elementType":`, MaxSchemaDepth) + `"long"` + strings.Repeat("}", MaxSchemaDepth)
+	deep := strings.Repeat(`{"type":"array","elementType":`, limit.SchemaDepth) + `"long"` + strings.Repeat("}", limit.SchemaDepth)
 	for text, kind := range map[string]error{
 		`"long"`: errs.ErrCorrupt, `{"type":"struct"}`: errs.ErrCorrupt, of(`"long"`) + "x": errs.ErrCorrupt,
 		of(`null`): errs.ErrCorrupt, of(`"decimal(39,0)"`): errs.ErrCorrupt, of(deep): errs.ErrCorrupt,
@@ -87,4 +88,11 @@ func FuzzParseType(f *testing.F) {
 			t.Fatalf("%v became %v: %v", parsed, again, err)
 		}
 	})
+}
+
+func TestVariantMayBeSpelledAsAnObject(t *testing.T) {
+	schema, err := ParseSchema(`{"type":"struct","fields":[{"name":"a","type":{"type":"array","elementType":{"type":"variant"}}}]}`)
+	if err != nil || schema.String() != "struct<a:array<variant>>" {
+		t.Errorf("got %v, %v", schema, err)
+	}
 }

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 )
 
 // ParseSchema reads a schema in Delta's JSON form, as in [Metadata.SchemaString].
-// A type that the protocol does not define is an unsupported-feature error.
+// A type that the protocol does not define is [ErrUnsupported].
 func ParseSchema(text string) (*StructType, error) {
 	dec := json.NewDecoder(strings.NewReader(text))
 	dec.UseNumber()
@@ -38,8 +39,8 @@ func badSchema(format string, args ...any) error {
 }
 
 func typeFromJSON(tree any, depth int) (DataType, error) {
-	if depth > MaxSchemaDepth {
-		return nil, badSchema("types nest more than %d deep", MaxSchemaDepth)
+	if depth > limit.SchemaDepth {
+		return nil, badSchema("types nest more than %d deep", limit.SchemaDepth)
 	}
 	if name, ok := tree.(string); ok {
 		return scalarFromJSON(name)
@@ -65,6 +66,8 @@ func typeFromJSON(tree any, depth int) (DataType, error) {
 			return nil, err
 		}
 		return &MapType{Key: key, Value: value, ValueContainsNull: object["valueContainsNull"] != false}, nil
+	case string(Variant): // the protocol shows it both as a name and as an object
+		return Variant, nil
 	case "":
 		return nil, badSchema("a type is missing")
 	}
@@ -166,8 +169,8 @@ type (
 )
 
 func typeToJSON(t DataType, depth int) (any, error) {
-	if depth > MaxSchemaDepth {
-		return nil, fmt.Errorf("types nest more than %d deep", MaxSchemaDepth)
+	if depth > limit.SchemaDepth {
+		return nil, fmt.Errorf("types nest more than %d deep", limit.SchemaDepth)
 	}
 	switch t := t.(type) {
 	case Primitive, Decimal:

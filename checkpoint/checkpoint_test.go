@@ -22,7 +22,7 @@ import (
 
 const key = "_delta_log/00000000000000000007.checkpoint.parquet"
 
-const headerLines = `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[],"writerFeatures":["domainMetadata","rowTracking"]}}
+const headerLines = `{"protocol":{"minReaderVersion":3,"minWriterVersion":7,"readerFeatures":[],"writerFeatures":["domainMetadata","rowTracking","v2Checkpoint"]}}
 {"metaData":{"id":"t","name":"é","format":{"provider":"parquet","options":{}},"schemaString":"{\"type\":\"struct\",\"fields\":[]}","partitionColumns":["p","q"],"configuration":{"a":"","b":"2"},"createdTime":0}}
 {"txn":{"appId":"x","version":0}}
 {"txn":{"appId":"y","version":9,"lastUpdated":5}}
@@ -55,7 +55,7 @@ func sequence(text string) iter.Seq2[actions.Action, error] {
 
 // dump returns a checkpoint as JSON, without the actions that only V2 has.
 func dump(t *testing.T, store *logstore.Store, files ...logstore.Object) (string, error) {
-	r, err := Open(t.Context(), store, files...)
+	r, err := Open(t.Context(), store, files, nil)
 	if err != nil {
 		return "", err
 	}
@@ -91,8 +91,8 @@ func TestEveryFieldSurvives(t *testing.T) {
 		if got, err := dump(t, store, logstore.Object{Key: key}); got != headerLines+fileLines {
 			t.Errorf("%s: %v\n%s", name, err, got)
 		}
-		got := must(must(Open(t.Context(), store, logstore.Object{Key: key})).Count(t.Context(), &ScanOptions{Stats: true}))
-		if want := (Totals{Files: 3, Bytes: 5, Rows: 8, Uncounted: 2}); got != want {
+		got := must(must(Open(t.Context(), store, []logstore.Object{{Key: key}}, nil)).Count(t.Context(), &ScanOptions{Stats: true}))
+		if want := (Totals{Files: 3, Bytes: 5, Rows: 8, UncountedFiles: 2}); got != want {
 			t.Errorf("%s: counted %+v", name, got)
 		}
 	}
@@ -116,7 +116,7 @@ func TestStatisticsSurviveAsAStruct(t *testing.T) {
 		add := must(actions.Marshal(&actions.Add{Path: "a", Stats: written}, &actions.Add{Path: "b"}))
 		must(Write(t.Context(), store, key, sequence(headerLines+string(add)), &WriteOptions{OmitJSONStats: true, StatsSchema: schema}))
 		var got []string
-		for a, err := range must(Open(t.Context(), store, logstore.Object{Key: key})).Adds(t.Context(), &ScanOptions{Stats: true}) {
+		for a, err := range must(Open(t.Context(), store, []logstore.Object{{Key: key}}, nil)).Adds(t.Context(), &ScanOptions{Stats: true}) {
 			got = append(got, must(a, err).Stats)
 		}
 		if !slices.Equal(got, []string{want, ""}) {
@@ -250,7 +250,7 @@ func TestLargeCheckpoint(t *testing.T) {
 	}), nil))
 	open := func() *Reader {
 		store.Reset()
-		return must(Open(t.Context(), store.Store, logstore.Object{Key: key, Size: summary.Bytes}))
+		return must(Open(t.Context(), store.Store, []logstore.Object{{Key: key, Size: summary.Bytes}}, nil))
 	}
 
 	r := open()
@@ -280,7 +280,7 @@ func TestLoneRowGroupIsSharedAmongWorkers(t *testing.T) {
 	const files = 2*minSpanRows + 7
 	store := must(logstore.Open(t.Context(), t.TempDir(), nil))
 	must(Write(t.Context(), store, key, wide(files, func(int) {}), &WriteOptions{OmitJSONStats: true}))
-	r := must(Open(t.Context(), store, logstore.Object{Key: key}))
+	r := must(Open(t.Context(), store, []logstore.Object{{Key: key}}, nil))
 	if spans, _, err := r.spans(t.Context(), "add"); len(spans) != 2 {
 		t.Fatalf("%d spans, %v", len(spans), err)
 	}
@@ -313,7 +313,7 @@ func BenchmarkWrite(b *testing.B) {
 func BenchmarkRead(b *testing.B) {
 	store := must(logstore.Open(b.Context(), b.TempDir(), nil))
 	must(Write(b.Context(), store, key, wide(100_000, func(int) {}), nil))
-	r := must(Open(b.Context(), store, logstore.Object{Key: key}))
+	r := must(Open(b.Context(), store, []logstore.Object{{Key: key}}, nil))
 	b.Run("count", func(b *testing.B) {
 		for b.Loop() {
 			must(r.Count(b.Context(), nil))
@@ -330,5 +330,50 @@ func BenchmarkRead(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAV2CheckpointNeedsItsOwnMetadata(t *testing.T) {
+	store := storetest.NewMemory(t, nil).Store
+	manifest := logstore.Object{Key: "_delta_log/00000000000000000007.checkpoint.id.json"}
+	const metadata = `{"checkpointMetadata":{"version":7}}` + "\n"
+	for _, content := range []string{headerLines, metadata + headerLines + metadata} {
+		must(0, store.Put(t.Context(), manifest.Key, []byte(content)))
+		if _, err := dump(t, store, manifest); !errors.Is(err, errs.ErrCorrupt) || !strings.Contains(err.Error(), "checkpointMetadata") {
+			t.Errorf("%s\ngave %v", content, err)
+		}
+	}
+}
+
+func TestWhatTheProtocolForbidsIsNotWritten(t *testing.T) {
+	store := storetest.NewMemory(t, nil).Store
+	with := func(extra actions.Action) iter.Seq2[actions.Action, error] {
+		return func(yield func(actions.Action, error) bool) {
+			if yield(extra, nil) {
+				sequence(headerLines)(yield)
+			}
+		}
+	}
+	for why, c := range map[string]struct {
+		key     string
+		content iter.Seq2[actions.Action, error]
+		opts    *WriteOptions
+	}{
+		"v2Checkpoint":    {key, sequence(strings.ReplaceAll(headerLines, "v2Checkpoint", "deletionVectors")), &WriteOptions{V2: &actions.CheckpointMetadata{}}},
+		"removed":         {key, with(&actions.DomainMetadata{Domain: "gone", Removed: true}), nil},
+		"deletion vector": {key, with(&actions.Add{Path: "a", DeletionVector: &actions.DeletionVector{Cardinality: 1}}), nil},
+		".json":           {"checkpoint.json", sequence(headerLines), nil},
+	} {
+		if _, err := Write(t.Context(), store, c.key, c.content, c.opts); !errors.Is(err, errs.ErrInvalidArgument) || !strings.Contains(err.Error(), why) {
+			t.Errorf("%s: got %v", why, err)
+		}
+	}
+}
+
+func TestAnEncryptedCheckpointIsUnsupported(t *testing.T) {
+	store := storetest.NewMemory(t, nil).Store
+	must(0, store.Put(t.Context(), key, []byte("PARE and a sealed footer PARE")))
+	if _, err := dump(t, store, logstore.Object{Key: key}); !errors.Is(err, ErrUnsupported) {
+		t.Error(err)
 	}
 }

@@ -157,8 +157,10 @@ func (w *rowWriter) writeValue(leaf *pqleaf.Node, text string) bool {
 		n, err = strconv.ParseInt(text, 10, int(t.BitWidth))
 	case *format.DateType:
 		var day time.Time
-		day, err = time.Parse(time.DateOnly, text)
-		n = day.Unix() / (24 * 60 * 60)
+		day, err = parseTime(time.DateOnly, text)
+		if n = day.Unix() / (24 * 60 * 60); n != int64(int32(n)) {
+			return false
+		}
 	case *format.TimestampType:
 		n, err = parseMicros(text)
 	default:
@@ -198,11 +200,29 @@ func parseMicros(text string) (micros int64, err error) {
 	text = strings.Replace(text, " ", "T", 1)
 	for _, layout := range [...]string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
 		var t time.Time
-		if t, err = time.Parse(layout, text); err == nil {
-			return t.UnixMicro(), nil
+		if t, err = parseTime(layout, text); err != nil {
+			continue
 		}
+		if micros = t.UnixMicro(); !time.UnixMicro(micros).Equal(t.Truncate(time.Microsecond)) {
+			return 0, strconv.ErrRange
+		}
+		return micros, nil
 	}
 	return 0, err
+}
+
+// parseTime is time.Parse, but also takes a year with a sign or more digits, as
+// Spark writes those outside 0000 to 9999. The calendar repeats every 400 years,
+// so such a time is read in a like year and moved.
+func parseTime(layout, text string) (time.Time, error) {
+	end := strings.IndexByte(text[min(1, len(text)):], '-') + 1
+	year, err := strconv.ParseInt(text[:end], 10, 24)
+	if err != nil || end <= 4 {
+		return time.Parse(layout, text)
+	}
+	like := 2000 + year%400
+	t, err := time.Parse(layout, strconv.FormatInt(like, 10)+text[end:])
+	return t.UTC().AddDate(int(year-like), 0, 0), err
 }
 
 func (w *rowWriter) writeDecimal(leaf *pqleaf.Node, t *format.DecimalType, text string) bool {

@@ -68,7 +68,7 @@ func (p *part) use(ctx context.Context, read func(at io.ReaderAt, remote bool) e
 	if p.data != nil {
 		return read(bytes.NewReader(p.data), false)
 	}
-	f, err := p.store.OpenFile(ctx, p.key, p.size)
+	f, err := p.store.OpenFile(ctx, p.key, &logstore.FileOptions{Size: p.size})
 	if err != nil {
 		return err
 	}

@@ -24,10 +24,21 @@ import (
 	"github.com/deltactl/deltactl/logstore"
 )
 
+// The kinds of error, for errors.Is. They are the same values as in deltalog.
+// A missing file is [logstore.ErrNotExist].
+var (
+	// ErrInvalidArgument means that the request, or the content to write, is wrong.
+	ErrInvalidArgument = errs.ErrInvalidArgument
+	// ErrUnsupported means that a checkpoint is encrypted.
+	ErrUnsupported = errs.ErrUnsupported
+	// ErrCorrupt means that a checkpoint is damaged.
+	ErrCorrupt = errs.ErrCorrupt
+)
+
 const sidecarDir = "_delta_log/_sidecars/"
 
 // Reader reads one checkpoint. It is safe for concurrent use, and holds no file
-// open between calls. Damage gives a corrupt-table error that names the file.
+// open between calls. Damage gives an [ErrCorrupt] that names the file.
 type Reader struct {
 	store *logstore.Store
 	name  string
@@ -43,17 +54,22 @@ type Reader struct {
 	kept atomic.Int64         // bytes of small files held in memory
 }
 
+// OpenOptions configure a Reader. There are none yet.
+type OpenOptions struct {
+	_ struct{}
+}
+
 // Open reads a checkpoint's protocol, metadata and other small actions. The
 // store is rooted at the table, and files are the checkpoint's parts, without
 // sidecars. A file's size may be zero if it is unknown.
-func Open(ctx context.Context, store *logstore.Store, files ...logstore.Object) (*Reader, error) {
+func Open(ctx context.Context, store *logstore.Store, files []logstore.Object, _ *OpenOptions) (*Reader, error) {
 	if len(files) == 0 {
 		return nil, errs.New(errs.ErrInvalidArgument, "a checkpoint needs at least one file")
 	}
 	r := &Reader{store: store, name: files[0].Key}
 	var all []actions.Action
 	var err error
-	if len(files) == 1 && strings.HasSuffix(r.name, ".json") {
+	if len(files) == 1 && isJSON(r.name) {
 		all, err = r.openJSON(ctx)
 	} else {
 		all, err = r.openParquet(ctx, files)
@@ -61,6 +77,7 @@ func Open(ctx context.Context, store *logstore.Store, files ...logstore.Object) 
 	if err != nil {
 		return nil, err
 	}
+	described := 0
 	for _, action := range all {
 		switch a := action.(type) {
 		case *actions.Add, *actions.Remove:
@@ -74,11 +91,18 @@ func Open(ctx context.Context, store *logstore.Store, files ...logstore.Object) 
 			r.sidecars = append(r.sidecars, logstore.Object{Key: sidecarDir + name, Size: a.SizeInBytes})
 		case *actions.CheckpointMetadata:
 			r.tags = a.Tags
+			described++
 		}
 		r.header = append(r.header, action)
 	}
+	// JSON that is cut at the end of a line still parses.
+	if v2 := isJSON(r.name) || len(r.sidecars) > 0; described > 1 || v2 && described == 0 {
+		return nil, errs.New(errs.ErrCorrupt, "%s is damaged: it has %d checkpointMetadata actions instead of one", r.name, described)
+	}
 	return r, nil
 }
+
+func isJSON(key string) bool { return strings.HasSuffix(key, ".json") }
 
 // Header returns every action but adds and removes: the protocol, metadata,
 // application transactions and domains, and in a V2 checkpoint its own metadata

@@ -7,16 +7,18 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/fanout"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/pqleaf"
 )
 
-// ScanOptions selects file actions and their fields. The functions are called
-// from several goroutines at once, and any may be nil.
+// ScanOptions select file actions and their fields. Nil means every action,
+// without statistics. A field that is not asked for may be filled all the same.
+// The functions are called from several goroutines at once, and any may be nil.
 type ScanOptions struct {
 	// Stats asks for each add's statistics. Where the checkpoint has them only
 	// as a struct, they are converted to JSON.
 	Stats bool
-	// Brief leaves out tags, row tracking fields and the clustering provider.
+	// Brief does without DataChange, tags, row tracking and the clustering provider.
 	Brief bool
 
 	// Skip drops the actions for which it returns true, given the path as
@@ -34,10 +36,12 @@ type ScanOptions struct {
 // Totals sums over data files.
 type Totals struct {
 	Files, Bytes int64
-	// Rows counts the rows that are not deleted, in files whose statistics say.
-	Rows int64
-	// Uncounted is the number of files whose rows are not in Rows.
-	Uncounted int64
+	// Rows counts the rows that are not deleted, in all but the UncountedFiles,
+	// whose statistics do not say or were not asked for. RowsKnown reports that
+	// there are no such files.
+	Rows           int64
+	RowsKnown      bool
+	UncountedFiles int64
 
 	_ struct{}
 }
@@ -91,7 +95,7 @@ func (r *Reader) spans(ctx context.Context, action string) (spans []span, worker
 // Adds yields the live files, always in the same order. The caller may keep
 // them, but must not change their partition values, which they share.
 func (r *Reader) Adds(ctx context.Context, opts *ScanOptions) iter.Seq2[*actions.Add, error] {
-	o := withDefaults(opts)
+	o := new(option.OrZero(opts))
 	inline := func(a *actions.Add) (*actions.Add, error) {
 		if keep, err := o.keeps(a); !keep {
 			return nil, err
@@ -109,7 +113,7 @@ func (r *Reader) Adds(ctx context.Context, opts *ScanOptions) iter.Seq2[*actions
 
 // Removes yields the tombstones, expired or not. Of the options, only Skip applies.
 func (r *Reader) Removes(ctx context.Context, opts *ScanOptions) iter.Seq2[*actions.Remove, error] {
-	o := withDefaults(opts)
+	o := new(option.OrZero(opts))
 	inline := func(a *actions.Remove) (*actions.Remove, error) {
 		if o.Skip != nil && o.Skip([]byte(a.Path), a.DeletionVector) {
 			return nil, nil
@@ -125,7 +129,7 @@ func (r *Reader) Removes(ctx context.Context, opts *ScanOptions) iter.Seq2[*acti
 // Count sums over the files that Adds would yield, without building them.
 // It counts rows only if opts asks for statistics.
 func (r *Reader) Count(ctx context.Context, opts *ScanOptions) (Totals, error) {
-	o := withDefaults(opts)
+	o := new(option.OrZero(opts))
 	spans, workers, err := r.spans(ctx, "add")
 	if err != nil {
 		return Totals{}, err
@@ -153,8 +157,9 @@ func (r *Reader) Count(ctx context.Context, opts *ScanOptions) (Totals, error) {
 	}
 	for _, s := range sums {
 		sum.Files, sum.Bytes = sum.Files+s.Files, sum.Bytes+s.Bytes
-		sum.Rows, sum.Uncounted = sum.Rows+s.Rows, sum.Uncounted+s.Uncounted
+		sum.Rows, sum.UncountedFiles = sum.Rows+s.Rows, sum.UncountedFiles+s.UncountedFiles
 	}
+	sum.RowsKnown = sum.UncountedFiles == 0
 	return sum, nil
 }
 
@@ -164,15 +169,8 @@ func (t *Totals) count(size, rows int64, known bool) {
 	if known {
 		t.Rows += rows
 	} else {
-		t.Uncounted++
+		t.UncountedFiles++
 	}
-}
-
-func withDefaults(opts *ScanOptions) *ScanOptions {
-	if opts == nil {
-		return &ScanOptions{}
-	}
-	return new(*opts)
 }
 
 // keeps applies the options' filters to an add that is already in memory.

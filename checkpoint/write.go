@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,17 +11,20 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
+	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/logstore"
 )
 
-// WriteOptions chooses a checkpoint's layout. Nil means a classic checkpoint
+// WriteOptions choose a checkpoint's layout. Nil means a classic checkpoint
 // with statistics as JSON.
 type WriteOptions struct {
 	// V2, if set, makes this a V2 checkpoint with that metadata, to which tags
-	// are added. The file actions go into sidecars.
+	// are added. The file actions go into sidecars. The protocol must list the
+	// feature v2Checkpoint.
 	V2 *actions.CheckpointMetadata
 	// SidecarActions is the most actions in a sidecar. Default 500,000.
-	SidecarActions int
+	SidecarActions int64
 
 	// OmitJSONStats leaves out the column add.stats.
 	OmitJSONStats bool
@@ -31,8 +35,10 @@ type WriteOptions struct {
 	_ struct{}
 }
 
-// Summary describes a checkpoint that has been written, sidecars included.
-type Summary struct {
+// WriteResult describes a checkpoint that has been written, sidecars included.
+type WriteResult struct {
+	// Actions counts its rows, Adds its live files, and Bytes its own size: what
+	// _last_checkpoint calls size, numOfAddFiles and sizeInBytes.
 	Actions, Adds, Bytes int64
 
 	_ struct{}
@@ -41,33 +47,35 @@ type Summary struct {
 // Write stores the given actions as a Parquet checkpoint at key, replacing any
 // other. It holds one row group at a time, and the file appears whole or not at
 // all. The content must be a reconciled state: one protocol, one metadata, and
-// any number of transactions, domains, adds and removes. As the protocol asks,
-// file actions lose their dataChange flag, and removes their statistics and
-// tags. Members kept in an action's Extra field have no column, and are dropped.
-func Write(ctx context.Context, store *logstore.Store, key string, content iter.Seq2[actions.Action, error], opts *WriteOptions) (Summary, error) {
-	w := &writer{store: store}
-	if opts != nil {
-		w.opts = *opts
+// any number of transactions, live domains, adds and removes.
+//
+// As the protocol asks, file actions lose their dataChange flag, and removes
+// their statistics and tags. Members kept in an action's Extra field have no
+// column, and are dropped. _last_checkpoint is left to the caller.
+func Write(ctx context.Context, store *logstore.Store, key string, content iter.Seq2[actions.Action, error], opts *WriteOptions) (WriteResult, error) {
+	if isJSON(key) {
+		return WriteResult{}, errs.New(errs.ErrInvalidArgument, "a checkpoint is written as Parquet, so its key cannot end in .json: %s", key)
 	}
+	w := &writer{store: store, opts: option.OrZero(opts)}
 	if w.opts.SidecarActions <= 0 {
 		w.opts.SidecarActions = 500_000
 	}
 	err := w.fill(ctx, key, content)
 	if err != nil {
 		w.abandon(ctx)
-		return Summary{}, err
+		return WriteResult{}, err
 	}
 	// If this fails the file may still have landed, so its sidecars stay.
 	if err := w.finish(w.main); err != nil {
-		return Summary{}, err
+		return WriteResult{}, err
 	}
-	return w.summary, nil
+	return w.result, nil
 }
 
 type writer struct {
-	store   *logstore.Store
-	opts    WriteOptions
-	summary Summary
+	store  *logstore.Store
+	opts   WriteOptions
+	result WriteResult
 
 	main, sidecar *output
 	sidecarKeys   []string
@@ -94,8 +102,8 @@ func (w *writer) finish(o *output) (err error) {
 		o.object.Abort()
 		return err
 	}
-	w.summary.Actions += int64(o.rows)
-	w.summary.Bytes += o.size
+	w.result.Actions += o.rows
+	w.result.Bytes += o.size
 	return o.object.Close()
 }
 
@@ -120,19 +128,27 @@ func (w *writer) fill(ctx context.Context, key string, content iter.Seq2[actions
 		if err != nil {
 			return err
 		}
-		switch action.(type) {
+		switch a := action.(type) {
 		case *actions.Add:
-			w.summary.Adds++
+			w.result.Adds++
 			err = w.writeFileAction(ctx, action)
 		case *actions.Remove:
 			err = w.writeFileAction(ctx, action)
 		case *actions.Protocol:
+			if w.opts.V2 != nil && !slices.Contains(slices.Concat(a.ReaderFeatures, a.WriterFeatures), tabledef.FeatureV2Checkpoint) {
+				return errs.New(errs.ErrInvalidArgument, "a V2 checkpoint needs a protocol with the feature %s", tabledef.FeatureV2Checkpoint)
+			}
 			protocols++
 			err = w.main.write(action)
 		case *actions.Metadata:
 			metadata++
 			err = w.main.write(action)
-		case *actions.SetTransaction, *actions.DomainMetadata:
+		case *actions.DomainMetadata:
+			if a.Removed {
+				return errs.New(errs.ErrInvalidArgument, "a table's state cannot hold the removed domain %q", a.Domain)
+			}
+			err = w.main.write(action)
+		case *actions.SetTransaction:
 			err = w.main.write(action)
 		default:
 			err = errs.New(errs.ErrInvalidArgument, "a table's state cannot hold a %T", action)
@@ -151,9 +167,9 @@ func (w *writer) fill(ctx context.Context, key string, content iter.Seq2[actions
 		return err
 	}
 	tags := map[string]string{
-		tagSidecarActions:    strconv.FormatInt(w.summary.Actions, 10),
-		"sidecarSizeInBytes": strconv.FormatInt(w.summary.Bytes, 10),
-		"numOfAddFiles":      strconv.FormatInt(w.summary.Adds, 10),
+		tagSidecarActions:    strconv.FormatInt(w.result.Actions, 10),
+		"sidecarSizeInBytes": strconv.FormatInt(w.result.Bytes, 10),
+		"numOfAddFiles":      strconv.FormatInt(w.result.Adds, 10),
 	}
 	for name, value := range w.opts.V2.Tags {
 		if _, taken := tags[name]; !taken {

@@ -63,7 +63,7 @@ func structOf(name string, fields ...*pqleaf.Node) *pqleaf.Node {
 // rowWriter writes actions as the rows of one file.
 type rowWriter struct {
 	*pqleaf.Writer
-	rows        int
+	rows        int64
 	add, remove fileFields
 	// header is the fields of the other actions.
 	header []*pqleaf.Node
@@ -121,9 +121,21 @@ func (w *rowWriter) writeHeader(action actions.Action) error {
 	return nil
 }
 
+// checkFile refuses a file action that would not read back as it is.
+func checkFile(path string, size int64, d *actions.DeletionVector) error {
+	switch {
+	case path == "" || size < 0:
+		return errs.New(errs.ErrInvalidArgument, "a file action has no path, or a negative size")
+	case d == nil:
+	case d.StorageType == "" || d.PathOrInlineDV == "" || d.SizeInBytes < 0 || d.Cardinality < 0 || d.Offset != nil && *d.Offset < 0:
+		return errs.New(errs.ErrInvalidArgument, "the deletion vector of %s has no location, or a negative size, offset or cardinality", path)
+	}
+	return nil
+}
+
 func (w *rowWriter) writeAdd(a *actions.Add) error {
-	if a.Path == "" || a.Size < 0 {
-		return errs.New(errs.ErrInvalidArgument, "an add action has no path, or a negative size")
+	if err := checkFile(a.Path, a.Size, a.DeletionVector); err != nil {
+		return err
 	}
 	f := &w.add
 	w.writeShared(f, a.Path, a.DeletionVector, a.BaseRowID, a.DefaultRowCommitVersion)
@@ -152,8 +164,8 @@ func (w *rowWriter) writeAdd(a *actions.Add) error {
 }
 
 func (w *rowWriter) writeRemove(r *actions.Remove) error {
-	if r.Path == "" {
-		return errs.New(errs.ErrInvalidArgument, "a remove action has no path")
+	if err := checkFile(r.Path, r.Size, r.DeletionVector); err != nil {
+		return err
 	}
 	f := &w.remove
 	w.writeShared(f, r.Path, r.DeletionVector, r.BaseRowID, r.DefaultRowCommitVersion)

@@ -67,6 +67,11 @@ func (x *Txn) AppendBatch(ctx context.Context, batch arrow.RecordBatch) error {
 // An add needs DataChange set if its rows are new. Its file must exist, and a
 // Size or ModificationTime of 0 is filled in. If the table has constraints, the
 // file is read to check them; its statistics are trusted. Abort never deletes it.
+//
+// A remove names a live file by its path and deletion vector; the rest is filled
+// in. Change files must describe all the adds and removes given here. An action
+// without DataChange may only restate a live file or move rows between files,
+// and no delete or overwrite can follow it in the transaction.
 func (x *Txn) AddActions(ctx context.Context, list ...actions.Action) error {
 	return x.inner.AddActions(ctx, list...)
 }

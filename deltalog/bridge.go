@@ -3,10 +3,12 @@ package deltalog
 import (
 	"github.com/deltactl/deltactl/internal/bridge"
 	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/write"
 )
 
 func init() {
 	bridge.State = func(snapshot any) *replay.State { return snapshot.(*Snapshot).state }
+	bridge.Txn = func(txn any) *write.Txn { return txn.(*Txn).inner }
 	bridge.TableOf = func(table any) bridge.Table {
 		t := table.(*Table)
 		return bridge.Table{

@@ -8,6 +8,7 @@ import (
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/internal/timeline"
@@ -51,7 +52,7 @@ func (t *Table) Changes(ctx context.Context, from, to At, opts *ScanOptions) (*S
 	if err != nil {
 		return nil, err
 	}
-	scan, err := newScan(t, def, extra, last, orZero(opts))
+	scan, err := newScan(t, def, extra, last, option.OrZero(opts))
 	if err != nil {
 		return nil, err
 	}

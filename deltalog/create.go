@@ -6,6 +6,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/write"
 )
 
@@ -36,7 +37,7 @@ type CreateOptions struct {
 // Column mapping is switched on if a name needs it. Generated columns, identity
 // columns and defaults are declared in the fields' metadata, as in Delta's protocol.
 func (t *Table) BeginCreate(ctx context.Context, schema *actions.StructType, opts *CreateOptions) (*Txn, error) {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	definition := write.Definition{Schema: schema, PartitionBy: o.PartitionBy, Properties: o.Properties, Name: o.Name, Description: o.Description}
 	options := t.writeOptions(&o.TxnOptions)
 	if o.Replace {

@@ -13,6 +13,7 @@ import (
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/diff"
+	"github.com/deltactl/deltactl/internal/option"
 )
 
 // DiffOptions configures [Snapshot.Diff].
@@ -28,9 +29,9 @@ type DiffOptions struct {
 
 // Diff is the net difference between two snapshots.
 type Diff struct {
-	// RowsRemoved and RowsAdded count a changed row once each, and a row that
+	// RemovedRows and AddedRows count a changed row once each, and a row that
 	// was only moved to another file not at all.
-	RowsRemoved, RowsAdded int64
+	RemovedRows, AddedRows int64
 	Columns                []ColumnChange
 	// Properties is sorted by name.
 	Properties []PropertyChange
@@ -65,7 +66,7 @@ func (s *Snapshot) Diff(ctx context.Context, to *Snapshot, opts *DiffOptions) (*
 	if err := cmp.Or(s.pastRetention, to.pastRetention); err != nil {
 		return nil, err
 	}
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	result, err := diff.Compute(ctx, s.diffSide(), to.diffSide(), diff.Options{
 		MemoryBudget: max(o.MemoryBudget, 0), TempDir: o.TempDir,
 		Progress: func(rows int64) { s.table.opts.Progress(Progress{Stage: "comparing rows", Done: rows}) },
@@ -73,7 +74,7 @@ func (s *Snapshot) Diff(ctx context.Context, to *Snapshot, opts *DiffOptions) (*
 	if err != nil {
 		return nil, err
 	}
-	d := &Diff{RowsRemoved: result.Removed, RowsAdded: result.Added, result: result}
+	d := &Diff{RemovedRows: result.Removed, AddedRows: result.Added, result: result}
 	for _, c := range result.Columns {
 		d.Columns = append(d.Columns, ColumnChange{From: cloneField(c.From), To: cloneField(c.To)})
 	}

@@ -22,7 +22,7 @@ func ExampleSnapshot_Diff() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(diff.RowsRemoved, "removed,", diff.RowsAdded, "added")
+	fmt.Println(diff.RemovedRows, "removed,", diff.AddedRows, "added")
 	// Output: 3 removed, 1 added
 }
 
@@ -81,8 +81,8 @@ func TestOldRowsPlusDiffAreTheNewRows(t *testing.T) {
 				net[id] -= step
 			}
 			left, _ := os.ReadDir(spills)
-			if net != [8]int64{} || diff.RowsAdded+diff.RowsRemoved != int64(len(rows)) || len(left) > 0 ||
-				diff.RowsAdded-diff.RowsRemoved != int64(len(versions[to])-len(versions[from])) {
+			if net != [8]int64{} || diff.AddedRows+diff.RemovedRows != int64(len(rows)) || len(left) > 0 ||
+				diff.AddedRows-diff.RemovedRows != int64(len(versions[to])-len(versions[from])) {
 				t.Fatalf("seed %d, versions %d to %d: %+v leaves %v and files %v", seed, from, to, diff, net, left)
 			}
 		}
@@ -137,7 +137,7 @@ func TestDiffAcrossSchemas(t *testing.T) {
 		if fmt.Sprint(rows) != want || len(diff.Columns) != 4 || diff.Columns[3].To != nil {
 			t.Errorf("mapping %s: got %v and %+v", mapping, rows, diff.Columns)
 		}
-		if back, _ := l.diff(2, 1, nil); back.RowsAdded != 2 || !strings.Contains(back.Schema().String(), "n: type=int64") {
+		if back, _ := l.diff(2, 1, nil); back.AddedRows != 2 || !strings.Contains(back.Schema().String(), "n: type=int64") {
 			t.Errorf("mapping %s, backwards: got %+v, %v", mapping, back, back.Schema())
 		}
 	}
@@ -156,5 +156,44 @@ func TestDiffFollowsARenamedColumn(t *testing.T) {
 	l.check(l.store.Put(t.Context(), "_delta_log/00000000000000000003.json", commit))
 	if diff, rows := l.diff(1, 3, nil); len(rows) != 1 || rows[0]["key"] != int64(2) || diff.Columns[0].From.Name != "id" {
 		t.Errorf("got %v and %+v", rows, diff.Columns)
+	}
+}
+
+// A dropped column's values stay in the files, and show again in a version that has it.
+func TestDiffShowsTheValuesOfAColumnThatComesBack(t *testing.T) {
+	type inner struct{ A, B int }
+	type row struct {
+		K, N int
+		S    inner
+	}
+	for _, mapping := range []string{"name", "id"} {
+		for _, nested := range []bool{false, true} {
+			l := newLedger(t, map[string]string{"delta.columnMapping.mode": mapping})
+			replaceWith(l, "k int, n int, s struct<a:int,b:int>", mapping, row{1, 7, inner{8, 9}})
+			snap, err := l.Snapshot(t.Context(), deltalog.Latest(), nil)
+			l.check(err)
+			dropped, schema := snap.Metadata(), snap.Schema().Clone()
+			from := schema
+			if nested {
+				from = schema.Fields[2].Type.(*actions.StructType)
+			}
+			from.Fields = slices.Delete(from.Fields, 1, 2)
+			text, err := schema.MarshalJSON()
+			l.check(err)
+			dropped.SchemaString = string(text)
+			for i, metadata := range []*actions.Metadata{dropped, snap.Metadata()} {
+				commit, err := actions.Marshal(metadata)
+				l.check(err)
+				l.check(l.store.Put(t.Context(), fmt.Sprintf("_delta_log/%020d.json", 2+i), commit))
+			}
+			if _, rows := l.diff(1, 2, nil); len(rows) != 0 {
+				t.Errorf("mapping %s, nested %t: the drop gave %v", mapping, nested, rows)
+			}
+			for _, to := range []int64{1, 3} {
+				if _, rows := l.diff(2, to, nil); len(rows) != 2 || fmt.Sprint(rows[1]) != "map[_change_type:insert k:1 n:7 s:map[a:8 b:9]]" {
+					t.Errorf("mapping %s, nested %t, to version %d: got %v", mapping, nested, to, rows)
+				}
+			}
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/historymanager"
 )
 
 // Read the large orders as they were at noon, before somebody deleted them.
@@ -177,4 +178,17 @@ func ExampleSchemaOf() {
 	}
 	fmt.Println(deltalog.SchemaOf[Order]())
 	// Output: struct<order_id:long,unit_price:decimal(10,2),day:date,tags:array<string>> <nil>
+}
+
+func ExampleTable_History() {
+	history := sampleAt(deltalog.Latest()).Table().History()
+	for entry, err := range history.History(context.Background(), &historymanager.HistoryOptions{Limit: 2, Totals: true}) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(entry.Version, entry.Info.Operation, entry.Totals.Rows)
+	}
+	// Output:
+	// 4 WRITE 3
+	// 3 DELETE 2
 }

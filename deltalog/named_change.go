@@ -9,6 +9,7 @@ import (
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/internal/timearg"
 )
@@ -34,7 +35,7 @@ type CreateSnapshotOptions struct {
 // A name in use is [ErrConflict]. A version that has lost a file, or whose
 // files a vacuum is deleting, is [ErrUnavailable].
 func (n *NamedSnapshots) Create(ctx context.Context, name string, at At, opts *CreateSnapshotOptions) (*NamedSnapshot, error) {
-	t, o := n.table, orZero(opts)
+	t, o := n.table, option.OrZero(opts)
 	if o.Replace && o.IfNotExists {
 		return nil, errs.New(errs.ErrInvalidArgument, "a snapshot cannot both replace an existing one and leave it alone")
 	}
@@ -129,7 +130,7 @@ type AlterSnapshotOptions struct {
 
 // Alter changes a snapshot's expiry or description.
 func (n *NamedSnapshots) Alter(ctx context.Context, name string, opts *AlterSnapshotOptions) (*NamedSnapshot, error) {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	if err := n.checkSettings(o.ExpiresAt, o.Description); err != nil {
 		return nil, err
 	}
@@ -169,7 +170,7 @@ type DropSnapshotOptions struct {
 
 // Drop ends a snapshot. The next vacuum deletes the files that only it kept.
 func (n *NamedSnapshots) Drop(ctx context.Context, name string, opts *DropSnapshotOptions) error {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	j, err := journal.Read(ctx, n.table.store)
 	if err != nil {
 		return err

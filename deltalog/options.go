@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -35,11 +36,11 @@ type Progress struct {
 
 // withDefaults returns a copy of o in which no field is nil.
 func (o *Options) withDefaults() Options {
-	opts := orZero(o)
+	opts := option.OrZero(o)
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	store := orZero(opts.Store)
+	store := option.OrZero(opts.Store)
 	if store.Logger == nil {
 		store.Logger = opts.Logger
 	}
@@ -51,12 +52,4 @@ func (o *Options) withDefaults() Options {
 		opts.Clock = time.Now
 	}
 	return opts
-}
-
-// orZero copies options that may be nil.
-func orZero[T any](opts *T) T {
-	if opts == nil {
-		return *new(T)
-	}
-	return *opts
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
@@ -74,7 +75,7 @@ func (s *Snapshot) Scan(_ context.Context, opts *ScanOptions) (*Scan, error) {
 	if s.pastRetention != nil {
 		return nil, s.pastRetention
 	}
-	scan, err := newScan(s.table, s.state.Def, nil, s.Version(), orZero(opts))
+	scan, err := newScan(s.table, s.state.Def, nil, s.Version(), option.OrZero(opts))
 	if err != nil {
 		return nil, err
 	}

@@ -129,3 +129,11 @@ func TestTaskOfTheFirstFormatStillReads(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyTaskIsRefused(t *testing.T) {
+	for _, task := range []*deltalog.Task{nil, {}} {
+		if _, err := sampleAt(deltalog.Latest()).Table().ScanTask(t.Context(), task, nil); !errors.Is(err, deltalog.ErrInvalidArgument) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

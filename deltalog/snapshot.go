@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/historymanager"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/timeline"
 )
@@ -51,7 +53,7 @@ func (t *Table) Snapshot(ctx context.Context, at At, opts *SnapshotOptions) (*Sn
 		}
 		return t.snapshotOf(state), nil
 	case atTime:
-		return t.snapshotAsOf(ctx, at.time, orZero(opts))
+		return t.snapshotAsOf(ctx, at.time, option.OrZero(opts))
 	case atName:
 		return t.namedSnapshot(ctx, at.name)
 	}
@@ -111,15 +113,7 @@ func (s *Snapshot) latestState(ctx context.Context) (*replay.State, error) {
 }
 
 // Totals sums up the live files of a version.
-type Totals struct {
-	Files, Bytes int64
-	// Rows leaves out deleted rows. It is 0 unless RowsKnown, which takes a
-	// count in the statistics of every file.
-	Rows      int64
-	RowsKnown bool
-
-	_ struct{}
-}
+type Totals = historymanager.Totals
 
 // Totals returns the size of the table. It reads no data file, and where the
 // version has a checksum file it need not replay the log either.
@@ -153,7 +147,7 @@ type FilesOptions struct {
 // them but must not change them. Memory follows the number of commits since the
 // last checkpoint, not the number of files.
 func (s *Snapshot) Files(ctx context.Context, opts *FilesOptions) iter.Seq2[*actions.Add, error] {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	filter, err := newFilter(s.state.Def, o.Where, o.Args, o.Location)
 	if err != nil {
 		return failed[*actions.Add](err)
@@ -165,7 +159,7 @@ func (s *Snapshot) Files(ctx context.Context, opts *FilesOptions) iter.Seq2[*act
 // CountFiles returns the number and total size of the files that [Snapshot.Files]
 // would yield. Unlike [Snapshot.Totals] it always replays the log.
 func (s *Snapshot) CountFiles(ctx context.Context, opts *FilesOptions) (files, bytes int64, err error) {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	filter, err := newFilter(s.state.Def, o.Where, o.Args, o.Location)
 	if err != nil {
 		return 0, 0, err

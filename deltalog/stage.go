@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/write"
 )
 
@@ -75,7 +76,7 @@ type StageOptions struct {
 // Stage starts writing files under a specification for this table. It never
 // touches the log.
 func (t *Table) Stage(_ context.Context, spec *WriteSpec, opts *StageOptions) (*Stager, error) {
-	inner, err := write.NewStager(t.store, orZero(spec).spec, &write.Options{MemoryBudget: orZero(opts).MemoryBudget})
+	inner, err := write.NewStager(t.store, option.OrZero(spec).spec, &write.Options{MemoryBudget: option.OrZero(opts).MemoryBudget})
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func (s *StagedFiles) UnmarshalJSON(data []byte) error {
 func (x *Txn) AddStaged(ctx context.Context, sets ...*StagedFiles) error {
 	list := make([]write.Staged, len(sets))
 	for i, set := range sets {
-		list[i] = orZero(set).staged
+		list[i] = option.OrZero(set).staged
 	}
 	return x.inner.AddStaged(ctx, list...)
 }

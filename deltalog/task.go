@@ -10,9 +10,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
@@ -67,7 +69,7 @@ type TaskOptions struct {
 // of the scan's rows once. A scan with a limit cannot be split.
 func (s *Scan) Tasks(ctx context.Context, opts *TaskOptions) iter.Seq2[*Task, error] {
 	const maxFiles = 1000 // keeps a task small when files are tiny
-	target := cmp.Or(orZero(opts).TargetBytes, 128<<20)
+	target := cmp.Or(option.OrZero(opts).TargetBytes, 128<<20)
 	if target < 0 || s.limit > 0 {
 		return failed[*Task](errs.New(errs.ErrInvalidArgument, "tasks need a positive target size, and a scan without a limit"))
 	}
@@ -108,10 +110,9 @@ func (s *Scan) blankTask() (taskData, error) {
 		data.Where = s.filter.predicate.String()
 	}
 	if zone := s.filter.location; zone != nil {
-		moment := time.Unix(0, 0).In(zone)
-		switch start, end := moment.ZoneBounds(); {
-		case start.IsZero() && end.IsZero():
-			_, data.ZoneOffset = moment.Zone()
+		switch offset, fixed := columnar.FixedOffset(zone); {
+		case fixed:
+			data.ZoneOffset = offset
 		case zone == time.Local:
 			return data, errs.New(errs.ErrInvalidArgument, "workers may not share this machine's time zone; give the scan's Location by name")
 		default:
@@ -161,7 +162,8 @@ func (t *Task) TableID() string { return t.data.TableID }
 func (t *Task) Version() int64 { return t.data.Version }
 
 // Bytes returns how much of the data files the task covers.
-func (t *Task) Bytes() (total int64) {
+func (t *Task) Bytes() int64 {
+	var total int64
 	for _, f := range t.data.Files {
 		total += f.bytes()
 	}
@@ -202,7 +204,10 @@ type TaskScanOptions struct {
 // worker needs access only to the data files. Open the table at [Task.URL], or
 // wherever the worker reaches the same files.
 func (t *Table) ScanTask(_ context.Context, task *Task, opts *TaskScanOptions) (*Scan, error) {
-	data, o := task.data, orZero(opts)
+	data, o := option.OrZero(task).data, option.OrZero(opts)
+	if data.Format == 0 {
+		return nil, errs.New(errs.ErrInvalidArgument, "the task is empty; take one from Scan.Tasks, or unmarshal one")
+	}
 	def, err := tabledef.New(data.Protocol, data.Metadata)
 	if err != nil {
 		return nil, err

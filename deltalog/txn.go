@@ -5,15 +5,11 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
-	"github.com/deltactl/deltactl/internal/bridge"
 	"github.com/deltactl/deltactl/internal/commit"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/write"
 )
-
-func init() {
-	bridge.Txn = func(txn any) *write.Txn { return txn.(*Txn).inner }
-}
 
 // Txn is a set of changes that become one version of a table, or none. Each
 // change sees those made before it. It takes no lock: [Txn.Commit] checks what
@@ -47,7 +43,7 @@ type TxnOptions struct {
 }
 
 func (t *Table) writeOptions(opts *TxnOptions) *write.Options {
-	o := orZero(opts)
+	o := option.OrZero(opts)
 	return &write.Options{
 		Options:        commit.Options{User: o.User, UserMetadata: o.UserMetadata, Logger: t.opts.Logger, Now: t.opts.Clock},
 		TargetFileSize: o.TargetFileSize, MemoryBudget: o.MemoryBudget, Location: o.Location,
@@ -205,8 +201,10 @@ type CommitResult struct {
 	Rows int64
 	// UpdatedRows counts the rows changed in place.
 	UpdatedRows int64
-	// DeletedRows is -1 if an overwrite removed files whose rows the log does not count.
-	DeletedRows int64
+	// DeletedRows counts the rows removed. It is 0 unless DeletedRowsKnown, which
+	// is false if an overwrite removed files whose rows the log does not count.
+	DeletedRows      int64
+	DeletedRowsKnown bool
 	// Files and Bytes count the data files added.
 	Files, Bytes int64
 	// RemovedFiles counts the data files that left the table.
@@ -232,7 +230,8 @@ func (x *Txn) Commit(ctx context.Context) (*CommitResult, error) {
 		return nil, err
 	}
 	return &CommitResult{
-		Version: r.Version, Committed: r.Committed, Rows: r.Rows, UpdatedRows: r.UpdatedRows, DeletedRows: r.DeletedRows,
+		Version: r.Version, Committed: r.Committed, Rows: r.Rows, UpdatedRows: r.UpdatedRows,
+		DeletedRows: max(r.DeletedRows, 0), DeletedRowsKnown: r.DeletedRows >= 0,
 		Files: r.Files, Bytes: r.Bytes, RemovedFiles: r.RemovedFiles, Warnings: r.Warnings,
 	}, nil
 }

@@ -8,6 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/logstore"
@@ -53,6 +57,19 @@ func TestARejectedRowIsNumberedAndSpoilsTheTransaction(t *testing.T) {
 	_, err := appendReadings(t, table, rows...)
 	if bad, ok := errors.AsType[*deltalog.RowError](err); !ok || bad.Row != 9000 || countReadings(t, table) != 0 {
 		t.Errorf("got %#v, and %d rows", err, countReadings(t, table))
+	}
+}
+
+func TestTextThatIsNotUTF8IsRejected(t *testing.T) {
+	table := readingsIn(t, storetest.NewMemory(t, nil).Store, nil)
+	rows := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{
+		{Name: "sensor", Type: arrow.BinaryTypes.String}, {Name: "celsius", Type: arrow.PrimitiveTypes.Float64},
+	}, nil))
+	rows.Field(0).(*array.StringBuilder).AppendValues([]string{"café", "caf\xe9"}, nil)
+	rows.Field(1).(*array.Float64Builder).AppendValues([]float64{1, 2}, nil)
+	err := orPanic(table.Begin(t.Context(), nil)).AppendBatch(t.Context(), rows.NewRecordBatch())
+	if bad, ok := errors.AsType[*deltalog.RowError](err); !ok || bad.Row != 1 || bad.Column != "sensor" {
+		t.Errorf("got %v", err)
 	}
 }
 

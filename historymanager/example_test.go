@@ -68,3 +68,16 @@ func ExampleManager_History() {
 	// 2 DELETE: 20 rows, from 120
 	// 1 WRITE: 120 rows, from 0
 }
+
+func ExampleManager_CommitTimes() {
+	commits, err := historymanager.New(orders(), nil).CommitTimes(context.Background(), 1, 2)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, commit := range commits {
+		fmt.Println(commit.Version, commit.Timestamp.Format(time.Kitchen))
+	}
+	// Output:
+	// 1 10:00AM
+	// 2 11:00AM
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/timeline"
 	"github.com/deltactl/deltactl/logstore"
@@ -69,10 +70,7 @@ type Totals struct {
 //
 // It holds a few dozen bytes for each entry, and reads commits as it goes.
 func (m *Manager) History(ctx context.Context, opts *HistoryOptions) iter.Seq2[Entry, error] {
-	var o HistoryOptions
-	if opts != nil {
-		o = *opts
-	}
+	o := option.OrZero(opts)
 	return func(yield func(Entry, error) bool) {
 		h, err := m.planHistory(ctx, o)
 		if err != nil {

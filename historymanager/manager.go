@@ -16,6 +16,7 @@ import (
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/internal/timeline"
@@ -85,12 +86,8 @@ type SearchOptions struct {
 // millisecond. A time out of range is ErrUnavailable, and names the bound. It
 // never looks at the present time.
 func (m *Manager) ActiveCommitAtTime(ctx context.Context, t time.Time, opts *SearchOptions) (Commit, error) {
-	if opts == nil {
-		opts = &SearchOptions{}
-	}
-	return m.search(ctx, t, timeline.Options{
-		AllowLatest: opts.AllowLatest, AllowEarliest: opts.AllowEarliest, AnyCommit: opts.AnyCommit,
-	})
+	o := option.OrZero(opts)
+	return m.search(ctx, t, timeline.Options{AllowLatest: o.AllowLatest, AllowEarliest: o.AllowEarliest, AnyCommit: o.AnyCommit})
 }
 
 // FirstCommitAtOrAfter returns the commit at which a stream from t starts. It

@@ -157,10 +157,11 @@ func (s *storm) appendDeltaRS(*deltalog.Table, *rand.Rand) {
 			write_deltalake(uri, pa.table({"batch": [batch] * 3, "n": [0, 1, 2]}), mode="append", storage_options=options,
 				commit_properties=deltalake.CommitProperties(custom_metadata={"userMetadata": label}))`,
 			testenv.Vars{"uri": s.direct.url + "/t", "batch": batch, "label": label, "options": s.direct.config})
-		if err != nil {
+		// Its append can lose to a delete. Any other failure is a table that it cannot use.
+		if err != nil && strings.Contains(err.Error(), "CommitFailedError") {
 			return errs.New(errs.ErrCommitUnknown, "%w", err)
 		}
-		return nil
+		return err
 	})
 }
 

@@ -69,7 +69,7 @@ func (tb *table) measure(args ...string) (testenv.Row, int64) {
 	if err != nil {
 		tb.t.Fatalf("%v: %v", args, err)
 	}
-	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	peak := peakBytes(cmd.ProcessState.SysUsage().(*syscall.Rusage))
 	tb.t.Logf("%v: %v, %v of CPU, %d MB", args, time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), peak/1e6)
 	return jsonRows(tb.t, string(out))[0], peak
 }
@@ -80,7 +80,7 @@ func TestVacuumOfManyFilesDeletesTheRemovedOnes(t *testing.T) {
 	tb.run("checkpoint", "{t}") // without one, memory follows the size of the log
 	result, peak := tb.measure("vacuum", "{t}", "--retain", "0s", "--force", "--yes")
 	left := len(tb.keys("part-"))
-	if integer(t, result["deletedFiles"]) != removed || left != *vacuumFiles+1-int(removed) || peak > 500e6 {
+	if integer(t, result["deletedFiles"]) != removed || left != *vacuumFiles+1-int(removed) || peak > max(500e6, ownPeak(t)) {
 		t.Errorf("got %v, want %d deleted; %d are left; the peak was %d bytes", result, removed, left, peak)
 	}
 }

@@ -17,9 +17,14 @@ var (
 
 // Object describes a stored object.
 type Object struct {
-	Key  string
+	_ struct{} // first, where it takes no room
+
+	// Key is relative to the Store's root. To a Driver it is the whole key.
+	Key string
+	// Size is the length in bytes.
 	Size int64
-	// ModTime is exact in a listing. Stat may cut it to whole seconds.
+	// ModTime is by the storage's clock. A listing gives it as finely as the
+	// storage keeps it, which may be in whole seconds. Stat may be coarser.
 	ModTime time.Time
 	// ETag is opaque, and changes when the object's content is replaced.
 	ETag string
@@ -29,7 +34,8 @@ type Object struct {
 // concurrent use. A driver makes one attempt per call and says with a
 // [RequestError] what a failure means; the Store validates keys and retries.
 //
-// Driver never gains a method.
+// Driver and [Upload] never gain a method: what is new comes as an optional
+// interface, such as [Copier].
 type Driver interface {
 	// Traits describes the storage, without I/O.
 	Traits() Traits
@@ -67,7 +73,7 @@ type Traits struct {
 	// Concurrency is how many requests are worth having in flight. Default 16.
 	Concurrency int
 	// PartSize is the size of an Upload's parts. Default 8 MiB.
-	PartSize int
+	PartSize int64
 	// DeleteBatch is the most keys that one Delete takes. Default 1.
 	DeleteBatch int
 
@@ -77,23 +83,31 @@ type Traits struct {
 // Body is the content that Get returns.
 type Body struct {
 	io.ReadCloser
-	// Length is the number of bytes to come, or -1 if unknown.
-	Length int64
+	// Length is the number of bytes to come, if LengthKnown. A body that ends
+	// sooner counts as broken.
+	Length      int64
+	LengthKnown bool
 	// ETag identifies the content, so that a broken read resumes only on the
 	// same. It may be empty.
 	ETag string
+
+	_ struct{}
 }
 
 // ListRequest asks for one page of the keys that start with Prefix.
 type ListRequest struct {
+	// Prefix may end inside a name.
 	Prefix string
 	// StartAfter and EndBefore are exclusive bounds, or empty. They are hints:
-	// the Store drops the keys outside them.
+	// the Store drops the keys outside them, and stops at the first one that
+	// has reached EndBefore.
 	StartAfter, EndBefore string
 	// Recursive includes keys with a slash after Prefix. Otherwise such keys
 	// are reported as Page.Folders.
 	Recursive bool
-	MaxKeys   int
+	// MaxKeys is the most objects and folders that the page should hold. A page
+	// may be short, or even empty, without being the last.
+	MaxKeys int
 	// Cursor is the previous page's Next, or nil for the first page.
 	Cursor any
 
@@ -102,12 +116,14 @@ type ListRequest struct {
 
 // Page is part of a listing. The caller may modify its slices.
 type Page struct {
-	// Objects are in byte order of their keys.
+	// Objects are in the order that [Store.List] promises.
 	Objects []Object
 	// Folders are key prefixes that end in a slash.
 	Folders []string
 	// Next continues the listing, and is nil on the last page.
 	Next any
+
+	_ struct{}
 }
 
 // Upload is an object on its way to the storage, invisible until complete.
@@ -124,6 +140,7 @@ type Upload interface {
 // RequestError is how a Driver tells the Store what a failure means. Any other
 // error is taken to be lasting, and a write that met it to be in doubt.
 type RequestError struct {
+	// Err is the cause, and is not nil.
 	Err error
 	// Temporary means that the same request may succeed later.
 	Temporary bool
@@ -138,6 +155,7 @@ type RequestError struct {
 	_ struct{}
 }
 
+// Error returns the cause's text.
 func (e *RequestError) Error() string { return e.Err.Error() }
 
 // Unwrap returns the cause.

@@ -30,3 +30,37 @@ func Example() {
 	// second lost: true
 	// _delta_log/00000000000000000000.json 5
 }
+
+func ExampleStore_NewWriter() {
+	ctx := context.Background()
+	store := logstore.New("mem://lake", new(logstore.Memory), nil).Sub("orders")
+	w, err := store.NewWriter(ctx, "notes.txt")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer w.Abort()
+	if _, err := w.Write([]byte("visible on Close")); err != nil {
+		log.Fatal(err)
+	}
+	if err := w.Close(); err != nil {
+		log.Fatal(err)
+	}
+	data, err := store.ReadRange(ctx, "notes.txt", 0, 7)
+	fmt.Println(string(data), err)
+	// Output: visible <nil>
+}
+
+func ExampleRegister() {
+	logstore.Register("mine", func(_ context.Context, _, bucket string, _ *logstore.Options) (logstore.Driver, error) {
+		fmt.Println("opening", bucket)
+		return new(logstore.Memory), nil // or a Driver of your own
+	})
+	store, err := logstore.Open(context.Background(), "mine://lake/orders", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(store.URL())
+	// Output:
+	// opening lake
+	// mine://lake/orders
+}

@@ -24,6 +24,9 @@ type ListOptions struct {
 // the one before is used up. A missing folder is empty. Folders and their
 // marker objects are left out, and a symbolic link to a folder is not entered.
 // An error ends the sequence.
+//
+// A recursive listing of a hierarchical namespace, as on Azure Data Lake Storage,
+// sorts the slash before all other bytes. The bounds still go by byte order.
 func (s *Store) List(ctx context.Context, opts *ListOptions) iter.Seq2[Object, error] {
 	var o ListOptions
 	if opts != nil {

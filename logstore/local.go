@@ -37,6 +37,8 @@ func localError(err error) error {
 	return err
 }
 
+func isMissing(err error) bool { return errors.Is(localError(err), ErrNotExist) }
+
 // localObject describes a file. Its ETag tells a recreated file from the old.
 func localObject(key string, size int64, modTime time.Time, inode uint64) Object {
 	var buf [48]byte
@@ -74,7 +76,7 @@ func (localDriver) Get(_ context.Context, key string, off, n int64) (Body, error
 		n = left
 	}
 	tag := localObject(key, info.Size(), info.ModTime(), inodeOf(info)).ETag
-	return Body{ReadCloser: &localBody{io.NewSectionReader(f, off, n), f}, Length: n, ETag: tag}, nil
+	return Body{ReadCloser: &localBody{io.NewSectionReader(f, off, n), f}, Length: n, LengthKnown: true, ETag: tag}, nil
 }
 
 func (localDriver) Stat(_ context.Context, key string) (Object, error) {
@@ -107,7 +109,7 @@ func (localDriver) Delete(ctx context.Context, folder string, keys []string) ([]
 		if err := ctx.Err(); err != nil {
 			return keys[:i], err
 		}
-		if err := root.Remove(key); err != nil && !errors.Is(localError(err), ErrNotExist) {
+		if err := root.Remove(key); err != nil && !isMissing(err) {
 			return keys[:i], err
 		}
 		parents[path.Dir(key)] = true

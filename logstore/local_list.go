@@ -81,13 +81,19 @@ func (c *localCursor) skip(n int) *localCursor {
 	return &localCursor{folder: c.folder, names: c.names[n:], parent: c.parent}
 }
 
-// readNames returns the sorted names in a folder that the request may want.
-func readNames(folder string, req ListRequest) ([]string, error) {
+// openListed opens a folder, or returns nil for one that is missing, and so empty.
+func openListed(folder string) (*os.File, error) {
 	dir, err := openFolder(folder)
-	if errors.Is(localError(err), ErrNotExist) {
+	if isMissing(err) {
 		return nil, nil
 	}
-	if err != nil {
+	return dir, err
+}
+
+// readNames returns the sorted names in a folder that the request may want.
+func readNames(folder string, req ListRequest) ([]string, error) {
+	dir, err := openListed(folder)
+	if dir == nil {
 		return nil, err
 	}
 	defer func() { _ = dir.Close() }()
@@ -115,7 +121,7 @@ func readNames(folder string, req ListRequest) ([]string, error) {
 			}
 		}
 	}
-	if !errors.Is(err, io.EOF) && !errors.Is(localError(err), ErrNotExist) {
+	if !errors.Is(err, io.EOF) && !isMissing(err) {
 		return nil, err
 	}
 	slices.Sort(names)
@@ -125,18 +131,15 @@ func readNames(folder string, req ListRequest) ([]string, error) {
 // statFiles describes the files of one folder, on every core. It leaves out
 // names that have vanished or are not regular files.
 func statFiles(folder string, names []string) ([]Object, error) {
-	dir, err := openFolder(folder)
-	if errors.Is(localError(err), ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
+	dir, err := openListed(folder)
+	if dir == nil {
 		return nil, err
 	}
 	defer func() { _ = dir.Close() }()
 	objects := make([]Object, len(names))
 	stat := func(from, to int) (err error) {
 		for i := from; i < to; i++ {
-			if objects[i], err = statIn(dir, folder, names[i]); err != nil && !errors.Is(localError(err), ErrNotExist) {
+			if objects[i], err = statIn(dir, folder, names[i]); err != nil && !isMissing(err) {
 				return &os.PathError{Op: "stat", Path: localPath(folder + names[i]), Err: localError(err)}
 			}
 		}

@@ -76,7 +76,7 @@ func (m *Memory) Get(_ context.Context, key string, off, n int64) (Body, error) 
 	if n >= 0 && n < int64(len(data)) {
 		data = data[:n]
 	}
-	return Body{ReadCloser: io.NopCloser(bytes.NewReader(data)), Length: int64(len(data)), ETag: obj.ETag}, nil
+	return Body{ReadCloser: io.NopCloser(bytes.NewReader(data)), Length: int64(len(data)), LengthKnown: true, ETag: obj.ETag}, nil
 }
 
 // Stat implements Driver.

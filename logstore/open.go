@@ -14,12 +14,14 @@ import (
 )
 
 // Opener returns the driver of the bucket at scheme://authority. It should
-// leave requests, those for credentials too, until the first use.
+// leave requests, those for credentials too, until the first use. opts is not
+// nil, and has its defaults filled in.
 type Opener func(ctx context.Context, scheme, authority string, opts *Options) (Driver, error)
 
 var openers sync.Map // scheme → Opener
 
-// Register makes Open accept a URL scheme, replacing any earlier opener.
+// Register makes Open accept a URL scheme, replacing any earlier opener. The
+// schemes file and mem cannot be replaced.
 func Register(scheme string, open Opener) { openers.Store(strings.ToLower(scheme), open) }
 
 // Open returns the Store at a local path or a URL, without reading from it.

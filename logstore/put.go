@@ -27,7 +27,7 @@ func (s *Store) Put(ctx context.Context, key string, data []byte) error {
 //
 // If a reply is lost, it reads the key back and compares the bytes, so data
 // should hold something unique to this writer. If that settles nothing, the
-// error is of the unknown-outcome kind and the object may yet appear. After
+// error matches deltalog.ErrCommitUnknown and the object may yet appear. After
 // any other error, this call has stored nothing.
 func (s *Store) PutIfAbsent(ctx context.Context, key string, data []byte) error {
 	full, err := s.fullKey(key)

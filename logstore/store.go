@@ -82,14 +82,15 @@ func New(url string, d Driver, opts *Options) *Store {
 		url = strings.TrimSuffix(url, "/")
 	}
 	t.Bucket = cmp.Or(t.Bucket, url)
-	t.Concurrency = cmp.Or(t.Concurrency, 16)
-	t.PartSize = cmp.Or(t.PartSize, 8<<20)
-	t.DeleteBatch = cmp.Or(t.DeleteBatch, 1)
+	t.Concurrency = cmp.Or(max(t.Concurrency, 0), 16)
+	t.PartSize = cmp.Or(max(t.PartSize, 0), 8<<20)
+	t.DeleteBatch = cmp.Or(max(t.DeleteBatch, 0), 1)
 	return &Store{bucket: &bucket{base: url, driver: d, traits: t, opts: opts.withDefaults()}}
 }
 
 // Wrap returns a Store at the same root whose calls pass through the driver
-// that wrap builds around this one's, to measure or trace them.
+// that wrap builds around this one's, to measure or trace them. Its copies
+// pass through this process, unless that driver is a [Copier] itself.
 func (s *Store) Wrap(wrap func(Driver) Driver) *Store {
 	w := New(s.base, wrap(s.driver), &s.opts)
 	w.prefix = s.prefix

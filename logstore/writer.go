@@ -31,7 +31,7 @@ func (s *Store) NewWriter(ctx context.Context, key string) (*Writer, error) {
 
 // Write adds bytes to the object. An error aborts it.
 func (w *Writer) Write(p []byte) (int, error) {
-	size, written := w.store.traits.PartSize, 0
+	size, written := int(w.store.traits.PartSize), 0
 	for w.err == nil && len(p) > 0 {
 		switch {
 		case len(w.buf) == size:

@@ -52,10 +52,3 @@ func forRunner(url string, err error) error {
 	}
 	return fmt.Errorf("%s: %w", url, err)
 }
-
-func orZero[T any](opts *T) T {
-	if opts == nil {
-		return *new(T)
-	}
-	return *opts
-}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/structs"
 )
 
@@ -68,7 +69,7 @@ func Write(ctx context.Context, s beam.Scope, uri string, rows beam.PCollection,
 	if len(rows.Type().Components()) > 0 {
 		return beam.PCollection{}, errs.New(errs.ErrInvalidArgument, "rows must be of a named struct type, not %s", rows.Type())
 	}
-	plan, err := planWrite(ctx, uri, rows.Type().Type(), orZero(opts))
+	plan, err := planWrite(ctx, uri, rows.Type().Type(), option.OrZero(opts))
 	if err != nil {
 		return beam.PCollection{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
 	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/tabledef"
 	"github.com/deltactl/deltactl/internal/timeline"
 	"github.com/deltactl/deltactl/logstore"
@@ -35,6 +36,7 @@ type CleanupOptions struct {
 
 // CleanupPlan is what a log clean-up will delete.
 type CleanupPlan struct {
+	// Files and Bytes count what [CleanupPlan.Paths] yields.
 	Files, Bytes int64
 	// Retain is the retention that applies.
 	Retain time.Duration
@@ -44,7 +46,7 @@ type CleanupPlan struct {
 	// at which the log could begin.
 	HeldCommits int64
 
-	location
+	loc location
 	now time.Time
 	// base is the checkpoint at which the log will begin, or nil.
 	base *logfile.Checkpoint
@@ -66,15 +68,15 @@ func Cleanup(ctx context.Context, table *deltalog.Table, opts *CleanupOptions) (
 
 // PlanCleanup works out what [Cleanup] would delete, and changes nothing.
 func PlanCleanup(ctx context.Context, table *deltalog.Table, opts *CleanupOptions) (*CleanupPlan, error) {
-	p := &CleanupPlan{location: locate(table)}
-	p.now = p.Clock()
-	state, err := p.latestIfAny(ctx)
+	p := &CleanupPlan{loc: locate(table)}
+	p.now = p.loc.Clock()
+	state, err := p.loc.latestIfAny(ctx)
 	if err != nil {
 		return nil, err
 	} else if state == nil {
-		return nil, p.errNoTable()
+		return nil, p.loc.errNoTable()
 	}
-	cutoff, err := p.cutoff(state.Def, orZero(opts))
+	cutoff, err := p.cutoff(state.Def, option.OrZero(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +84,7 @@ func PlanCleanup(ctx context.Context, table *deltalog.Table, opts *CleanupOption
 	if err != nil {
 		return nil, err
 	}
-	groups, err := listGroups(ctx, p.store)
+	groups, err := listGroups(ctx, p.loc.store)
 	if err != nil {
 		return nil, err
 	}
@@ -159,14 +161,14 @@ func (p *CleanupPlan) chooseBase(ctx context.Context, def *tabledef.Def, groups 
 		expired = append(expired, g)
 	}
 	for _, g := range slices.Backward(candidates) {
-		p.Progress("checking a checkpoint", 0, 0)
-		if _, err := readCheckpoint(ctx, p.store, g.Checkpoint().Files, func(*actions.Add) {}); err == nil {
+		p.loc.Progress("checking a checkpoint", 0, 0)
+		if _, err := readCheckpoint(ctx, p.loc.store, g.Checkpoint().Files, func(*actions.Add) {}); err == nil {
 			p.base, p.EarliestVersion = g.Checkpoint(), g.Version
 			break
 		} else if !isDamage(err) {
 			return err
 		} else {
-			p.Logger.WarnContext(ctx, "the log cannot begin at version "+itoa(g.Version)+": "+err.Error())
+			p.loc.Logger.WarnContext(ctx, "the log cannot begin at version "+itoa(g.Version)+": "+err.Error())
 		}
 	}
 	if len(expired) > 0 {
@@ -185,7 +187,7 @@ func openCheckpoint(ctx context.Context, store *logstore.Store, files []logfile.
 	for i, f := range files {
 		objects[i] = f.Object
 	}
-	return checkpoint.Open(ctx, store, objects...)
+	return checkpoint.Open(ctx, store, objects, nil)
 }
 
 // readCheckpoint decodes all of a checkpoint. Unlike a replay, it never falls
@@ -242,7 +244,7 @@ func (p *CleanupPlan) planLog(ctx context.Context, groups []logfile.Group, prote
 			}
 		}
 		next := groups[min(i+1, len(groups)-1)].Commit()
-		if p.store.IsLocal() || len(batch) >= batchSize || p.now.Sub(next.ModTime) < uncommittedAge {
+		if p.loc.store.IsLocal() || len(batch) >= batchSize || p.now.Sub(next.ModTime) < uncommittedAge {
 			flush()
 		}
 	}
@@ -251,7 +253,7 @@ func (p *CleanupPlan) planLog(ctx context.Context, groups []logfile.Group, prote
 		p.steps = append(p.steps, last)
 	}
 	// Some engines fail on a hint at a checkpoint that is gone; none needs the hint.
-	hint, err := logfile.ReadHint(ctx, p.store)
+	hint, err := logfile.ReadHint(ctx, p.loc.store)
 	if hint > 0 && hint < p.base.Version && len(p.steps) > 0 {
 		p.steps = slices.Insert(p.steps, 0, []journal.File{{Key: logfile.LastCheckpointKey}})
 	}
@@ -262,7 +264,7 @@ func (p *CleanupPlan) planLog(ctx context.Context, groups []logfile.Group, prote
 // may belong to a checkpoint that is being written.
 func (p *CleanupPlan) planSidecars(ctx context.Context, groups []logfile.Group, cutoff int64) error {
 	var old []journal.File
-	for o, err := range p.store.List(ctx, &logstore.ListOptions{Prefix: logfile.SidecarDir}) {
+	for o, err := range p.loc.store.List(ctx, &logstore.ListOptions{Prefix: logfile.SidecarDir}) {
 		if err != nil {
 			return err
 		}
@@ -276,9 +278,9 @@ func (p *CleanupPlan) planSidecars(ctx context.Context, groups []logfile.Group, 
 			if len(old) == 0 || f.Kind != logfile.CheckpointFile || f.Parts > 0 || p.base != nil && g.Version < p.base.Version {
 				continue
 			}
-			r, err := openCheckpoint(ctx, p.store, []logfile.File{f})
+			r, err := openCheckpoint(ctx, p.loc.store, []logfile.File{f})
 			if isDamage(err) {
-				p.Logger.WarnContext(ctx, "no sidecar is deleted: "+err.Error())
+				p.loc.Logger.WarnContext(ctx, "no sidecar is deleted: "+err.Error())
 				return nil
 			} else if err != nil {
 				return err
@@ -315,13 +317,13 @@ func (p *CleanupPlan) Paths() iter.Seq2[string, int64] {
 func (p *CleanupPlan) Execute(ctx context.Context) (*Deleted, error) {
 	deleted := &Deleted{}
 	for _, step := range p.steps {
-		p.Progress("deleting the log", deleted.Files, p.Files)
+		p.loc.Progress("deleting the log", deleted.Files, p.Files)
 		if p.base != nil {
-			if err := checkSame(ctx, p.store, p.base.Files[0]); err != nil {
+			if err := checkSame(ctx, p.loc.store, p.base.Files[0]); err != nil {
 				return deleted, err
 			}
 		}
-		if err := deleteFiles(ctx, p.store, step, p.store.IsLocal(), deleted); err != nil {
+		if err := deleteFiles(ctx, p.loc.store, step, p.loc.store.IsLocal(), deleted); err != nil {
 			return deleted, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/deltactl/deltactl/internal/dv"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -34,10 +35,13 @@ type CloneOptions struct {
 type ClonePlan struct {
 	// Change is that of the destination.
 	Change
-	// ReplacedVersion is the destination's latest version, or -1 if it is new.
-	SourceVersion, ReplacedVersion int64
+	// SourceVersion is the version to clone.
+	SourceVersion int64
+	// ReplacedVersion is the destination's latest version, or -1 if there is none:
+	// the clone is a new table.
+	ReplacedVersion int64
 
-	location // the destination
+	loc      location // the destination
 	shallow  bool
 	source   *replay.State
 	adds     []*actions.Add
@@ -47,7 +51,7 @@ type ClonePlan struct {
 
 // CloneResult describes a clone.
 type CloneResult struct {
-	// Version is the destination's new version.
+	// Version is the destination's new version, and SourceVersion the one that was cloned.
 	Version, SourceVersion int64
 	// Files and Bytes count the clone's data files.
 	Files, Bytes int64
@@ -63,7 +67,7 @@ type CloneResult struct {
 // A table at dest is [deltalog.ErrConflict], unless it is to be replaced.
 // Progress goes to dest's callback.
 func Clone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *deltalog.Table, opts *CloneOptions) (*CloneResult, error) {
-	plan, err := planClone(ctx, source, at, dest, orZero(opts))
+	plan, err := planClone(ctx, source, at, dest, option.OrZero(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +77,9 @@ func Clone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *de
 // PlanClone works out what [Clone] would do, checks that the files exist, and
 // changes nothing.
 func PlanClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest *deltalog.Table, opts *CloneOptions) (*ClonePlan, error) {
-	plan, err := planClone(ctx, source, at, dest, orZero(opts))
+	plan, err := planClone(ctx, source, at, dest, option.OrZero(opts))
 	if err == nil {
-		err = plan.checkExist(ctx, plan.source, journal.Needs(ctx, plan.source))
+		err = plan.loc.checkExist(ctx, plan.source, journal.Needs(ctx, plan.source))
 	}
 	if err != nil {
 		return nil, err
@@ -104,8 +108,8 @@ func planClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest
 	if err != nil {
 		return nil, err
 	}
-	p := &ClonePlan{location: locate(dest), shallow: o.Shallow, source: bridge.State(snap), SourceVersion: snap.Version(), ReplacedVersion: -1}
-	current, err := p.latestIfAny(ctx)
+	p := &ClonePlan{Change: noChange, loc: locate(dest), shallow: o.Shallow, source: bridge.State(snap), SourceVersion: snap.Version(), ReplacedVersion: -1}
+	current, err := p.loc.latestIfAny(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -114,7 +118,7 @@ func planClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest
 	case current != nil:
 		p.ReplacedVersion = current.Version
 	}
-	if p.txn, err = p.beginAs(ctx, current, p.source, false, p.commitOptions(o.User, o.UserMetadata)); err != nil {
+	if p.txn, err = p.loc.beginAs(ctx, current, p.source, false, p.loc.commitOptions(o.User, o.UserMetadata)); err != nil {
 		return nil, err
 	}
 	if p.adds, err = liveFiles(ctx, p.source); err != nil {
@@ -122,7 +126,7 @@ func planClone(ctx context.Context, source *deltalog.Table, at deltalog.At, dest
 	}
 	for _, add := range p.adds {
 		adopt(add)
-		addRows(&p.RowsAfter, add)
+		p.countAfter(add)
 		p.AddedFiles, p.AddedBytes = p.AddedFiles+1, p.AddedBytes+add.Size
 	}
 	if o.Shallow {
@@ -177,7 +181,7 @@ func (p *ClonePlan) stageRemoves(ctx context.Context, current *replay.State) err
 		}
 	}
 	for _, add := range old {
-		addRows(&p.RowsBefore, add)
+		p.countBefore(add)
 		if i, ok := again[add.Key()]; ok {
 			p.adds[i] = nil
 			continue
@@ -210,8 +214,8 @@ func (p *ClonePlan) Execute(ctx context.Context) (*CloneResult, error) {
 		return nil, errs.New(errs.ErrInvalidArgument, "the plan has been executed already")
 	}
 	p.executed = true
-	held := &pins{location: p.location}
-	copies := &copier{location: p.location, source: p.source, link: p.ReplacedVersion < 0}
+	held := &pins{location: p.loc}
+	copies := &copier{location: p.loc, source: p.source, link: p.ReplacedVersion < 0}
 	var err error
 	if p.shallow {
 		err = p.borrow(ctx, held)
@@ -225,7 +229,7 @@ func (p *ClonePlan) Execute(ctx context.Context) (*CloneResult, error) {
 	}
 	result := &CloneResult{SourceVersion: p.SourceVersion, Files: p.AddedFiles, Bytes: p.AddedBytes}
 	if err == nil {
-		result.Version, err = p.commit(ctx, p.txn, held)
+		result.Version, err = p.loc.commit(ctx, p.txn, held)
 	}
 	if errors.Is(err, errs.ErrCommitUnknown) {
 		return nil, err
@@ -240,20 +244,20 @@ func (p *ClonePlan) Execute(ctx context.Context) (*CloneResult, error) {
 func (p *ClonePlan) copyFiles(ctx context.Context, copies *copier, held *pins) error {
 	// This pin only saves starting over, so a source that we may not write to will do.
 	from := p.source.Store
-	if _, err := held.take(ctx, from, p.source, "clone to "+p.store.URL(), journal.Under(from, journal.Needs(ctx, p.source))); err != nil {
+	if _, err := held.take(ctx, from, p.source, "clone to "+p.loc.store.URL(), journal.Under(from, journal.Needs(ctx, p.source))); err != nil {
 		if errors.Is(err, errs.ErrUnavailable) || ctx.Err() != nil {
 			return err
 		}
-		p.Logger.InfoContext(ctx, "copying without a pin on the source: "+err.Error())
+		p.loc.Logger.InfoContext(ctx, "copying without a pin on the source: "+err.Error())
 	}
 	if err := copies.copyAll(ctx, p.adds); err != nil {
 		return err
 	}
 	// A long copy, like a hard link, leaves files that look abandoned to a vacuum
 	// at the destination. None runs where there has never been a table.
-	j, err := journal.Read(ctx, p.store)
+	j, err := journal.Read(ctx, p.loc.store)
 	if err == nil && (p.ReplacedVersion >= 0 || j.Entries > 0) {
-		_, err = held.take(ctx, p.store, p.source, "clone from "+from.URL(), copies.written.asFiles())
+		_, err = held.take(ctx, p.loc.store, p.source, "clone from "+from.URL(), copies.written.asFiles())
 	}
 	return err
 }
@@ -261,7 +265,7 @@ func (p *ClonePlan) copyFiles(ctx context.Context, copies *copier, held *pins) e
 // borrow takes a lasting pin on each table that the clone points into, and notes
 // it at the destination, so that dropping the clone can release it.
 func (p *ClonePlan) borrow(ctx context.Context, held *pins) error {
-	found := lenders{tables: []*lender{{store: p.source.Store}, {store: p.store}}, outside: map[string]bool{}}
+	found := lenders{tables: []*lender{{store: p.source.Store}, {store: p.loc.store}}, outside: map[string]bool{}}
 	for file, err := range journal.Needs(ctx, p.source) {
 		if err == nil {
 			err = found.add(ctx, file)
@@ -279,20 +283,20 @@ func (p *ClonePlan) borrow(ctx context.Context, held *pins) error {
 		if err != nil {
 			return err
 		}
-		if table.store != p.store { // the destination's log keeps its own files
+		if table.store != p.loc.store { // the destination's log keeps its own files
 			change.Loans = append(change.Loans, journal.Loan{Pin: pin.record.ID, Lender: table.store.URL(), TableID: p.txn.Def().Metadata.ID})
 		}
 	}
 	if len(change.Loans) == 0 {
 		return nil
 	}
-	j, err := journal.Read(ctx, p.store)
+	j, err := journal.Read(ctx, p.loc.store)
 	if err == nil {
 		err = j.Update(ctx, func() (*journal.Change, error) { return &change, nil })
 	}
 	for _, pin := range held.held {
-		if err == nil && pin.store != p.store {
-			err = pin.makeLasting(ctx, p.store.URL())
+		if err == nil && pin.store != p.loc.store {
+			err = pin.makeLasting(ctx, p.loc.store.URL())
 		}
 	}
 	return err

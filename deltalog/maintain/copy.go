@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/dv"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/journal"
@@ -69,7 +70,7 @@ func (c *copier) copyFile(ctx context.Context, add *actions.Add, vectors *dv.Wri
 	c.written.add(name, add.Size)
 	c.mu.Unlock()
 	if err := c.store.Copy(ctx, name, from, key, &logstore.CopyOptions{Link: c.link}); errors.Is(err, logstore.ErrNotExist) {
-		return errNotWhole(c.source, &journal.MissingError{Key: key})
+		return (&journal.MissingError{Key: key}).NotWhole(c.source.Version)
 	} else if err != nil {
 		return err
 	}
@@ -87,7 +88,7 @@ func (c *copier) copyFile(ctx context.Context, add *actions.Add, vectors *dv.Wri
 // partitionFolders returns the name=value folders that a key's own folder ends in.
 func partitionFolders(key string) (folders string) {
 	for dir := path.Dir(key); strings.Contains(path.Base(dir), "="); dir = path.Dir(dir) {
-		folders = path.Base(dir) + "/" + folders
+		folders = datafile.SafeFolder(path.Base(dir)) + "/" + folders
 	}
 	return folders
 }

@@ -207,8 +207,12 @@ type logPhases [4]fileList
 
 func listLogPhases(ctx context.Context, store *logstore.Store, tail logTail) (phases logPhases, err error) {
 	// The journal sorts first, and can be long.
-	for _, part := range []logstore.ListOptions{{EndBefore: journal.Dir}, {StartAfter: strings.TrimSuffix(journal.Dir, "/") + "0"}} {
-		part.Prefix, part.Recursive = logfile.Dir, true
+	for _, part := range []logstore.ListOptions{
+		{Prefix: logfile.Dir, EndBefore: journal.Dir},
+		{Prefix: journal.ViewDir},
+		{Prefix: logfile.Dir, StartAfter: strings.TrimSuffix(journal.Dir, "/") + "0"},
+	} {
+		part.Recursive = true
 		for o, err := range store.List(ctx, &part) {
 			if err != nil {
 				return phases, err

@@ -27,6 +27,7 @@ func TestDropSparesSnapshotsUntilTheyEnd(t *testing.T) {
 	l, f := replaced(t)
 	check(t, f.keep("s", deltalog.Version(1)))
 	f.put("uncommitted")
+	f.put(journal.ViewDir + "1-00.arrows")
 	before := len(f.leftovers())
 	if r := f.drop(); int(r.Files) != before-2 || r.SparedFiles != 1 || !slices.Equal(r.Snapshots, []string{"s"}) {
 		t.Errorf("got %+v of %d files", r, before)
@@ -77,6 +78,26 @@ func TestDroppedShallowCloneKeepsItsPinsForItsSnapshots(t *testing.T) {
 	clone.wantVacuum(nil, 0)
 	f.wantVacuum(vacuumAll, 2)
 	clone.wantRows(deltalog.Named("own"), 5)
+}
+
+func TestDroppingACopyOfAShallowCloneLeavesTheOriginalItsPin(t *testing.T) {
+	for _, moved := range []bool{false, true} {
+		l, f := masked(t)
+		clone, other := f.cloneTo(l.open("c"), shallow), l.open("other")
+		f.overwrite(9)
+		for _, key := range clone.keys("") {
+			check(t, other.Store().Put(t.Context(), key, must(clone.Store().Read(t.Context(), key))(t)))
+		}
+		if moved {
+			must(clone.Store().Delete(t.Context(), clone.keys("")))(t)
+		}
+		if other.drop(); !moved {
+			f.wantVacuum(vacuumAll, 0)
+			clone.wantRows(deltalog.Latest(), 2, 3)
+			clone.drop()
+		}
+		f.wantVacuum(vacuumAll, 2)
+	}
 }
 
 func TestSnapshotOfAShallowCloneLosesToItsDrop(t *testing.T) {

@@ -57,6 +57,25 @@ func ExampleClone() {
 	// Output: 2 files, pinned for mem://clone/orders-test
 }
 
+func ExampleOptimize() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://optimize/orders")
+
+	result := must(maintain.Optimize(ctx, table, &maintain.OptimizeOptions{TargetFileSize: 256 << 20}))
+	fmt.Println(result.RemovedFiles, "files became", result.AddedFiles, "in version", result.Version)
+	// Output: 3 files became 1 in version 4
+}
+
+func ExampleCleanup() {
+	ctx := context.Background()
+	table := newOrders(ctx, "mem://cleanup/orders")
+
+	// No commit is older than the table's 30 days.
+	deleted := must(maintain.Cleanup(ctx, table, nil))
+	fmt.Println("deleted:", deleted.Files)
+	// Output: deleted: 0
+}
+
 func ExampleVacuum() {
 	ctx := context.Background()
 	table := newOrders(ctx, "mem://vacuum/orders")

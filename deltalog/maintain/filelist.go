@@ -3,6 +3,8 @@ package maintain
 import (
 	"encoding/binary"
 	"iter"
+
+	"github.com/deltactl/deltactl/internal/journal"
 )
 
 // fileList holds keys and sizes in a few bytes each, by storing only what a key
@@ -42,6 +44,16 @@ func (l *fileList) all() iter.Seq2[string, int64] {
 				if !yield(string(key), size) {
 					return
 				}
+			}
+		}
+	}
+}
+
+func (l *fileList) asFiles() iter.Seq2[journal.File, error] {
+	return func(yield func(journal.File, error) bool) {
+		for key, size := range l.all() {
+			if !yield(journal.File{Key: key, Size: size}, nil) {
+				return
 			}
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"path"
-	"strings"
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
@@ -30,9 +28,14 @@ type guard struct {
 	checkSeal func(context.Context) error
 
 	held journal.KeySet
+	// heldOwn counts the keys in held that are of the records' manifests and lists.
+	heldOwn int
 	// strays holds the base names of needed files that are not where the log says.
 	// Another name for the same folder may lead to them, so they are no orphans.
-	strays  journal.KeySet
+	strays journal.KeySet
+	// late, once a plan for a local disk is made, gathers the base names of the
+	// files that come to be held. No listing will show whether they are strays.
+	late    *journal.KeySet
 	counted map[string]bool // the ids of the records in held
 }
 
@@ -40,15 +43,16 @@ type guard struct {
 // to show that the model test would notice.
 var recordsOf = (*journal.State).Live
 
-func strayName(key string) string { return strings.ToLower(path.Base(key)) }
-
 // into returns a visitor that adds files to a set.
 func (g *guard) into(set *journal.KeySet) func(*logstore.Store, string) {
 	return func(in *logstore.Store, key string) {
 		if in == g.store {
 			set.Add(key)
 		} else if set == &g.held {
-			g.strays.Add(strayName(key))
+			g.strays.Add(journal.BaseName(key))
+		}
+		if set == &g.held && g.late != nil {
+			g.late.Add(journal.BaseName(key))
 		}
 	}
 }
@@ -78,6 +82,7 @@ func (g *guard) holdRecords(ctx context.Context) error {
 			g.Progress("reading snapshots", int64(len(g.counted)), int64(len(g.journal.Records)))
 			for _, key := range r.OwnKeys() {
 				g.held.Add(key)
+				g.heldOwn++
 			}
 			if _, err := g.journal.JustEnded(ctx, r, g.hold(r.Needs(ctx, g.store))); err != nil {
 				return err

@@ -92,10 +92,31 @@ func (g *guard) releaseLoan(ctx context.Context, loan journal.Loan) error {
 	if err != nil {
 		return err
 	}
-	if pin, ok := j.Records[loan.Pin]; ok {
-		return j.Release(ctx, pin)
+	pin, ok := j.Records[loan.Pin]
+	if !ok {
+		return nil
 	}
-	return nil
+	if needed, err := g.neededByHolder(ctx, pin); needed || err != nil {
+		return err
+	}
+	return j.Release(ctx, pin)
+}
+
+// neededByHolder reports whether the clone that a pin was taken for still has its
+// loan. If so, the folder here is a copy of that clone's, and the pin is not its own.
+func (g *guard) neededByHolder(ctx context.Context, pin journal.Record) (bool, error) {
+	if pin.Holder == "" || pin.Holder == g.store.URL() {
+		return false, nil
+	}
+	holder, err := storeAt(ctx, g.store, pin.Holder)
+	if err != nil {
+		return false, err
+	}
+	j, err := journal.Read(ctx, holder)
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(j.Loans, func(loan journal.Loan) bool { return loan.Pin == pin.ID && !loan.Ended }), nil
 }
 
 // lender is a table, and the files of it that a shallow clone points at.

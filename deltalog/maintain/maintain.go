@@ -3,7 +3,8 @@
 // Each operation that changes something comes in two steps. PlanVacuum, for
 // example, only reads, and returns a plan to show to a person; the plan's
 // Execute does no more than that, and less if the table has come to need some of
-// the files. [Vacuum] does both. A plan is not safe for concurrent use.
+// the files. [Vacuum] does both. A plan's fields are only for reading, and it is
+// not safe for concurrent use.
 //
 // Every operation may be interrupted at any point and run again, and may run
 // beside this module's writers, snapshots and other maintenance. Progress and
@@ -83,11 +84,4 @@ func retention(asked *time.Duration, force bool, property string, table time.Dur
 // tidyContext is for undoing work after ctx may have ended.
 func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-}
-
-func orZero[T any](opts *T) T {
-	if opts == nil {
-		return *new(T)
-	}
-	return *opts
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/deltactl/deltactl/internal/dv"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
+	"github.com/deltactl/deltactl/internal/limit"
 	"github.com/deltactl/deltactl/internal/logfile"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -35,7 +36,7 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 		}
 		defer func() { _ = r.Close() }()
 		lines := bufio.NewScanner(r)
-		lines.Buffer(make([]byte, 32<<10), actions.MaxLineBytes)
+		lines.Buffer(make([]byte, 32<<10), limit.LineBytes)
 		var batch []logged
 		var sum digest.Lines
 		empty := true
@@ -57,7 +58,7 @@ func commitActions(ctx context.Context, store *logstore.Store, n int, version fu
 			}
 		}
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, actions.MaxLineBytes)
+			return errs.New(errs.ErrCorrupt, "%s has an action of more than %d bytes", key, limit.LineBytes)
 		}
 		if lines.Err() == nil && empty {
 			return logfile.CheckCommit(ctx, store, version(i), nil)

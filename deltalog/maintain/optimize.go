@@ -17,6 +17,7 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/expr"
 	"github.com/deltactl/deltactl/internal/fanout"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 	"github.com/deltactl/deltactl/internal/stats"
 	"github.com/deltactl/deltactl/internal/tabledef"
@@ -31,9 +32,9 @@ type OptimizeOptions struct {
 	Where    string
 	Args     []any
 	Location *time.Location
-	// TargetSize is about how many bytes go in a file. The default is the table's
-	// delta.targetFileSize, else 128 MiB.
-	TargetSize int64
+	// TargetFileSize is about how many bytes go in a file. The default is the
+	// table's delta.targetFileSize, else 128 MiB.
+	TargetFileSize int64
 	// User and UserMetadata are as in [deltalog.TxnOptions].
 	User, UserMetadata string
 
@@ -49,7 +50,7 @@ type OptimizePlan struct {
 	// Version is the one that was read.
 	Version int64
 
-	location
+	loc    location
 	state  *replay.State
 	opts   OptimizeOptions
 	groups [][]*actions.Add
@@ -60,9 +61,11 @@ type OptimizeResult struct {
 	// Version is the new version, or the one that was read if Committed is false.
 	Version int64
 	// Committed is false if there was nothing to rewrite.
-	Committed                                          bool
+	Committed bool
+	// These count the data files that were written, and those that they replace.
 	AddedFiles, AddedBytes, RemovedFiles, RemovedBytes int64
-	DeletionVectors                                    int64
+	// DeletionVectors counts the files whose deleted rows were dropped for good.
+	DeletionVectors int64
 
 	_ struct{}
 }
@@ -81,11 +84,11 @@ func Optimize(ctx context.Context, table *deltalog.Table, opts *OptimizeOptions)
 
 // PlanOptimize works out what [Optimize] would rewrite, and changes nothing.
 func PlanOptimize(ctx context.Context, table *deltalog.Table, opts *OptimizeOptions) (_ *OptimizePlan, err error) {
-	p := &OptimizePlan{location: locate(table), opts: orZero(opts)}
-	if p.opts.TargetSize < 0 {
-		return nil, errs.New(errs.ErrInvalidArgument, "the target size, %d, is negative", p.opts.TargetSize)
+	p := &OptimizePlan{loc: locate(table), opts: option.OrZero(opts)}
+	if p.opts.TargetFileSize < 0 {
+		return nil, errs.New(errs.ErrInvalidArgument, "the target size, %d, is negative", p.opts.TargetFileSize)
 	}
-	if p.state, err = p.Latest(ctx); err != nil {
+	if p.state, err = p.loc.Latest(ctx); err != nil {
 		return nil, err
 	}
 	def := p.state.Def
@@ -93,7 +96,7 @@ func PlanOptimize(ctx context.Context, table *deltalog.Table, opts *OptimizeOpti
 		return nil, err
 	}
 	fromTable, _ := write.ParseSize(def.Metadata.Configuration[tabledef.PropTargetFileSize]) // as for writes, a bad value counts as none
-	p.Version, p.opts.TargetSize = p.state.Version, cmp.Or(p.opts.TargetSize, fromTable, defaultTargetSize)
+	p.Version, p.opts.TargetFileSize = p.state.Version, cmp.Or(p.opts.TargetFileSize, fromTable, defaultTargetSize)
 	files := replay.FileOptions{Stats: true}
 	if strings.TrimSpace(p.opts.Where) != "" || len(p.opts.Args) > 0 {
 		predicate, err := expr.BindPredicate(p.opts.Where, def.Schema, &expr.Options{Args: p.opts.Args, Location: p.opts.Location})
@@ -108,7 +111,7 @@ func PlanOptimize(ctx context.Context, table *deltalog.Table, opts *OptimizeOpti
 			return nil, err
 		}
 		// Merging files that another engine has clustered would undo its work.
-		if add.DeletionVector != nil || add.Size < p.opts.TargetSize/4*3 && add.ClusteringProvider == "" {
+		if add.DeletionVector != nil || add.Size < p.opts.TargetFileSize/4*3 && add.ClusteringProvider == "" {
 			var key []byte
 			for _, f := range def.Partition {
 				key = strconv.AppendQuote(key, add.PartitionValues[def.PhysicalName(f)])
@@ -130,7 +133,7 @@ func (p *OptimizePlan) pack(files []*actions.Add) {
 	for len(files) > 0 {
 		var n int
 		var size, vectors int64
-		for ; n < len(files) && (n == 0 || size+files[n].Size <= p.opts.TargetSize); n++ {
+		for ; n < len(files) && (n == 0 || size+files[n].Size <= p.opts.TargetFileSize); n++ {
 			if size += files[n].Size; files[n].DeletionVector != nil {
 				vectors++
 			}
@@ -149,9 +152,9 @@ func (p *OptimizePlan) Execute(ctx context.Context) (*OptimizeResult, error) {
 		return &OptimizeResult{Version: p.Version}, nil
 	}
 	txn, err := write.Begin(p.state, &write.Options{
-		Options: *p.commitOptions(p.opts.User, p.opts.UserMetadata), Committed: p.Remember,
+		Options: *p.loc.commitOptions(p.opts.User, p.opts.UserMetadata), Committed: p.loc.Remember,
 		// A group has been sized already, and should not spill into a second file.
-		TargetFileSize: p.opts.TargetSize + min(p.opts.TargetSize/2, 1<<30),
+		TargetFileSize: p.opts.TargetFileSize + min(p.opts.TargetFileSize/2, 1<<30),
 	})
 	if err != nil {
 		return nil, err
@@ -159,11 +162,11 @@ func (p *OptimizePlan) Execute(ctx context.Context) (*OptimizeResult, error) {
 	defer func() { _ = txn.Abort(ctx) }()
 	// Each worker holds up to a group in memory, and small groups mostly wait.
 	const memory = 256 << 20
-	workers := int(min(int64(p.store.Concurrency()), max(memory/(8*p.Bytes/p.Groups+1), int64(min(runtime.GOMAXPROCS(0), 4)))))
+	workers := int(min(int64(p.loc.store.Concurrency()), max(memory/(8*p.Bytes/p.Groups+1), int64(min(runtime.GOMAXPROCS(0), 4)))))
 	var done atomic.Int64
 	if err := fanout.Each(ctx, len(p.groups), workers, func(ctx context.Context, i int) error {
 		_, err := txn.Compact(ctx, p.groups[i])
-		p.Progress("compacting files", done.Add(int64(len(p.groups[i]))), p.Files)
+		p.loc.Progress("compacting files", done.Add(int64(len(p.groups[i]))), p.Files)
 		return err
 	}); err != nil {
 		return nil, err

@@ -86,13 +86,3 @@ func (p *pins) release(ctx context.Context, committed bool) {
 		}
 	}
 }
-
-func (l *fileList) asFiles() iter.Seq2[journal.File, error] {
-	return func(yield func(journal.File, error) bool) {
-		for key, size := range l.all() {
-			if !yield(journal.File{Key: key, Size: size}, nil) {
-				return
-			}
-		}
-	}
-}

@@ -151,13 +151,4 @@ func adopt(add *actions.Add) {
 	add.DataChange, add.BaseRowID, add.DefaultRowCommitVersion = true, nil, nil
 }
 
-// addRows adds a file's rows to a total, which is -1 once it is unknown.
-func addRows(total *int64, add *actions.Add) {
-	if rows, ok := add.LiveRecords(); ok && *total >= 0 {
-		*total += rows
-	} else {
-		*total = -1
-	}
-}
-
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }

@@ -11,6 +11,7 @@ import (
 	"github.com/deltactl/deltactl/internal/commit"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
 )
 
@@ -22,29 +23,20 @@ type RestoreOptions struct {
 	_ struct{}
 }
 
-// Change says how one commit alters a table.
-type Change struct {
-	// A file whose deletion vector changes is both removed and added.
-	AddedFiles, AddedBytes, RemovedFiles, RemovedBytes int64
-	// RowsBefore and RowsAfter count the table's rows, or are -1 if the log does not.
-	RowsBefore, RowsAfter int64
-
-	_ struct{}
-}
-
 // RestorePlan is the commit that a restore will make.
 type RestorePlan struct {
 	Change
-	// SourceVersion is the version to bring back. CurrentVersion is the latest,
-	// or -1 if the table has been dropped.
-	SourceVersion, CurrentVersion int64
+	// SourceVersion is the version to bring back.
+	SourceVersion int64
+	// CurrentVersion is the latest, or -1 if there is none: the table has been dropped.
+	CurrentVersion int64
 	// Before and After hold the schema, partitioning and properties. Before is nil
 	// if the table has been dropped.
 	Before, After *actions.Metadata
 	// Unchanged is set if the table already is what it would become.
 	Unchanged bool
 
-	location
+	loc    location
 	source *replay.State
 	txn    *commit.Txn
 }
@@ -53,7 +45,9 @@ type RestorePlan struct {
 type RestoreResult struct {
 	Change
 	// Version is the new version, or the latest if Committed is false.
-	Version, SourceVersion int64
+	Version int64
+	// SourceVersion is the version that was brought back.
+	SourceVersion int64
 	// Committed is false if there was nothing to change.
 	Committed bool
 
@@ -68,7 +62,7 @@ type RestoreResult struct {
 // If a file is gone the error is [deltalog.ErrUnavailable]. If another writer
 // changes the table meanwhile, it is [deltalog.ErrConflict].
 func Restore(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *RestoreOptions) (*RestoreResult, error) {
-	plan, err := planRestore(ctx, table, at, orZero(opts))
+	plan, err := planRestore(ctx, table, at, option.OrZero(opts))
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +72,9 @@ func Restore(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *R
 // PlanRestore works out what [Restore] would do, checks that the files exist,
 // and changes nothing.
 func PlanRestore(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *RestoreOptions) (*RestorePlan, error) {
-	plan, err := planRestore(ctx, table, at, orZero(opts))
+	plan, err := planRestore(ctx, table, at, option.OrZero(opts))
 	if err == nil {
-		err = plan.checkExist(ctx, plan.source, journal.Needs(ctx, plan.source))
+		err = plan.loc.checkExist(ctx, plan.source, journal.Needs(ctx, plan.source))
 	}
 	if err != nil {
 		return nil, err
@@ -93,13 +87,13 @@ func planRestore(ctx context.Context, table *deltalog.Table, at deltalog.At, o R
 	if err != nil {
 		return nil, err
 	}
-	p := &RestorePlan{location: locate(table), source: bridge.State(snap), SourceVersion: snap.Version(), CurrentVersion: -1}
-	current, err := p.latestIfAny(ctx)
+	p := &RestorePlan{Change: noChange, loc: locate(table), source: bridge.State(snap), SourceVersion: snap.Version(), CurrentVersion: -1}
+	current, err := p.loc.latestIfAny(ctx)
 	if err != nil {
 		return nil, err
 	}
 	own := current != nil && current.Def.Metadata.ID == p.source.Def.Metadata.ID
-	if p.txn, err = p.beginAs(ctx, current, p.source, own, p.commitOptions(o.User, o.UserMetadata)); err != nil {
+	if p.txn, err = p.loc.beginAs(ctx, current, p.source, own, p.loc.commitOptions(o.User, o.UserMetadata)); err != nil {
 		return nil, err
 	}
 	if p.After = p.txn.Def().Metadata.Clone(); current != nil {
@@ -128,7 +122,7 @@ func (p *RestorePlan) stageFiles(ctx context.Context, current *replay.State, own
 			if err != nil {
 				return err
 			}
-			if addRows(&p.RowsBefore, add); wanted[add.Key()] {
+			if p.countBefore(add); wanted[add.Key()] {
 				wanted[add.Key()] = false
 				continue
 			}
@@ -145,7 +139,7 @@ func (p *RestorePlan) stageFiles(ctx context.Context, current *replay.State, own
 			return err
 		}
 		size += add.Size
-		if addRows(&p.RowsAfter, add); !wanted[add.Key()] {
+		if p.countAfter(add); !wanted[add.Key()] {
 			continue
 		}
 		if add.DataChange = true; !own {
@@ -165,14 +159,9 @@ func (p *RestorePlan) stageFiles(ctx context.Context, current *replay.State, own
 func (l location) checkExist(ctx context.Context, of *replay.State, files iter.Seq2[journal.Needed, error]) error {
 	err := journal.CheckExist(ctx, of.Store, files, func(done int64) { l.Progress("checking files", done, 0) })
 	if missing, ok := errors.AsType[*journal.MissingError](err); ok {
-		return errNotWhole(of, missing)
+		return missing.NotWhole(of.Version)
 	}
 	return err
-}
-
-func errNotWhole(state *replay.State, missing error) error {
-	return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d is no longer whole: %w, most likely vacuumed", state.Version, missing),
-		"choose a later version, or a named snapshot")
 }
 
 // Execute makes the commit. It can be called once.
@@ -181,10 +170,10 @@ func (p *RestorePlan) Execute(ctx context.Context) (*RestoreResult, error) {
 	if p.Unchanged {
 		return result, nil
 	}
-	held := &pins{location: p.location}
+	held := &pins{location: p.loc}
 	err := p.pinFiles(ctx, held)
 	if err == nil {
-		result.Version, err = p.commit(ctx, p.txn, held)
+		result.Version, err = p.loc.commit(ctx, p.txn, held)
 	}
 	if !errors.Is(err, errs.ErrCommitUnknown) {
 		held.release(ctx, err == nil)
@@ -198,16 +187,16 @@ func (p *RestorePlan) Execute(ctx context.Context) (*RestoreResult, error) {
 
 func (p *RestorePlan) pinFiles(ctx context.Context, held *pins) error {
 	needs := journal.Needs(ctx, p.source)
-	pin, err := held.take(ctx, p.store, p.source, "restore", journal.Under(p.store, needs))
+	pin, err := held.take(ctx, p.loc.store, p.source, "restore", journal.Under(p.loc.store, needs))
 	if err != nil {
 		return err
 	}
 	if err := pin.journal.CheckBacked(p.source.Def.Metadata.ID, needs); err != nil {
 		return err
 	}
-	return p.checkExist(ctx, p.source, func(yield func(journal.Needed, error) bool) {
+	return p.loc.checkExist(ctx, p.source, func(yield func(journal.Needed, error) bool) {
 		for file, err := range needs {
-			if (err != nil || file.Store != p.store) && !yield(file, err) {
+			if (err != nil || file.Store != p.loc.store) && !yield(file, err) {
 				return
 			}
 		}

@@ -157,3 +157,16 @@ func TestOptimizeChangesNoRowAndAdmitsAppends(t *testing.T) {
 		t.Error("a failed compaction left files")
 	}
 }
+
+func TestRowsAreUnknownOnlyOnTheSideWithAFileThatHasNoCount(t *testing.T) {
+	l, f := replaced(t)
+	f.put("bare")
+	f.commit(&actions.Add{Path: "bare", Size: 1, PartitionValues: actions.PartitionValues{"part": "a"}, DataChange: true})
+	f.append(3)
+	if c := must(PlanRestore(t.Context(), f.Table, deltalog.Version(1), nil))(t).Change; c.RowsBeforeKnown || c.RowsBefore != 0 || !c.RowsAfterKnown || c.RowsAfter != 1 {
+		t.Errorf("restore: %+v", c)
+	}
+	if c := must(PlanClone(t.Context(), f.Table, deltalog.Latest(), l.open("c").Table, nil))(t).Change; !c.RowsBeforeKnown || c.RowsAfterKnown || c.RowsAfter != 0 {
+		t.Errorf("clone: %+v", c)
+	}
+}

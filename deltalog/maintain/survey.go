@@ -3,6 +3,7 @@ package maintain
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"path"
 	"slices"
@@ -36,6 +37,8 @@ type survey struct {
 	// recent holds the files of retained versions, named those that the log is
 	// known to have named, and spared those that outlived a dropped table.
 	recent, named, spared journal.KeySet
+	// recentKeys spells out recent, for findStrays.
+	recentKeys fileList
 	// pending holds what unfinished vacuums condemned, and revived what has been
 	// added to the table since.
 	pending, revived journal.KeySet
@@ -71,7 +74,20 @@ func (s *survey) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if s.store.IsLocal() {
+		s.late = &journal.KeySet{}
+	}
 	return nil
+}
+
+// retain notes a file of a retained version.
+func (s *survey) retain(in *logstore.Store, key string) {
+	if in != s.store {
+		s.strays.Add(journal.BaseName(key))
+		return
+	}
+	s.recent.Add(key)
+	s.recentKeys.add(key, 0)
 }
 
 func (s *survey) readState(ctx context.Context) error {
@@ -79,7 +95,7 @@ func (s *survey) readState(ctx context.Context) error {
 	if err := s.hold(journal.Needs(ctx, s.state)); err != nil {
 		return err
 	}
-	recent, named := s.into(&s.recent), s.into(&s.named)
+	recent, named := s.retain, s.into(&s.named)
 	for remove, err := range s.state.Tombstones(ctx) {
 		if err != nil {
 			return err
@@ -108,7 +124,7 @@ func (s *survey) readHistory(ctx context.Context) error {
 		return err
 	}
 	slices.Reverse(stamps)
-	recent, named := s.into(&s.recent), s.into(&s.named)
+	recent, named := s.retain, s.into(&s.named)
 	at, written, replaced := -1, int64(math.MaxInt64), int64(0)
 	for entry, err := range commitActions(ctx, s.store, len(stamps), func(i int) int64 { return stamps[i].Version }) {
 		if errors.Is(err, logstore.ErrNotExist) {
@@ -155,7 +171,7 @@ func (s *survey) readUnfinished(ctx context.Context) error {
 	for id, vacuum := range s.journal.Vacuums {
 		for file, err := range vacuum.Condemned.Read(ctx, s.store) {
 			if errors.Is(err, logstore.ErrNotExist) {
-				break // it has just finished
+				break // it has just finished, or can delete no more without its list
 			} else if err != nil {
 				return err
 			}
@@ -176,36 +192,21 @@ func (s *survey) readUnfinished(ctx context.Context) error {
 	return err
 }
 
-func (s *survey) readSpared(ctx context.Context) error {
-	if len(s.journal.DroppedTables) == 0 {
-		return nil
+func (s *survey) readSpared(ctx context.Context) (err error) {
+	if len(s.journal.DroppedTables) > 0 {
+		s.sparedLists, err = journal.ReadSpared(ctx, s.store, func(file journal.File) { s.spared.Add(file.Key) })
 	}
-	for object, err := range s.store.List(ctx, &logstore.ListOptions{Prefix: journal.SparedDir}) {
-		if err != nil {
-			return err
-		}
-		if !strings.HasSuffix(object.Key, ".json") {
-			continue
-		}
-		files, err := journal.ReadPart(ctx, s.store, object.Key)
-		if err != nil && !errors.Is(err, logstore.ErrNotExist) {
-			return err
-		}
-		for _, file := range files {
-			s.spared.Add(file.Key)
-		}
-		s.sparedLists = append(s.sparedLists, object.Key)
-	}
-	return nil
+	return err
 }
 
 func (s *survey) listFiles(ctx context.Context) error {
 	var (
-		known, orphans fileList
-		seen           journal.KeySet // the held files that exist
-		nested         = map[string]bool{}
-		listed         int64
-		anySpared      bool
+		known     fileList
+		seen      journal.KeySet // the held and recent files that exist
+		nested    = map[string]bool{}
+		listed    int64
+		seenHeld  int
+		anySpared bool
 	)
 	err := walk.Table(ctx, s.store, func(o logstore.Object) {
 		if listed++; listed%1024 == 0 {
@@ -215,65 +216,95 @@ func (s *survey) listFiles(ctx context.Context) error {
 			nested[root] = true
 			return
 		}
-		age, spared := o.ModTime.UnixMilli(), s.spared.Has(o.Key)
-		switch {
-		case s.held.Has(o.Key):
+		age, held, recent, spared := o.ModTime.UnixMilli(), s.held.Has(o.Key), s.recent.Has(o.Key), s.spared.Has(o.Key)
+		if held {
+			seenHeld++
+		}
+		if held || recent {
 			seen.Add(o.Key)
-			if s.checkSeal != nil {
-				s.kept.add(o.Key, o.Size)
-			}
+		}
+		switch {
+		case held:
+			s.keep(o.Key, o.Size)
 		case s.pending.Has(o.Key) && !s.revived.Has(o.Key):
 			known.add(o.Key, o.Size)
 			return
-		case s.recent.Has(o.Key) || age > s.cutoff || !utf8.ValidString(o.Key):
-		case spared || s.named.Has(o.Key) && !s.hidden(o.Key):
+		case recent || age > s.cutoff || !utf8.ValidString(o.Key):
+		case spared:
+			s.orphans.add(o.Key, o.Size)
+			return
+		case s.named.Has(o.Key) && !s.hidden(o.Key):
 			known.add(o.Key, o.Size)
 			return
 		case s.hidden(o.Key):
 			s.companions = s.companions || s.store.IsLocal() && strings.HasSuffix(o.Key, ".crc")
 		case age <= s.floor:
-			orphans.add(o.Key, o.Size)
+			s.orphans.add(o.Key, o.Size)
 		case s.state != nil:
 			s.young++
 		}
 		anySpared = anySpared || spared
 	})
-	if err == nil && orphans.files > 0 && seen.Len() < s.held.Len() {
-		err = s.findStrays(ctx, &seen)
+	if err == nil && s.orphans.files > 0 {
+		err = s.findStrays(ctx, &seen, seenHeld+s.heldOwn < s.held.Len())
 	}
 	if err != nil {
 		return err
-	}
-	if !anySpared {
-		s.own = append(s.own, s.sparedLists...)
 	}
 	for key, size := range known.all() {
 		if !inside(nested, key) {
 			s.files.add(key, size)
 		}
 	}
-	for key, size := range orphans.all() {
-		if !inside(nested, key) && !s.strays.Has(strayName(key)) {
+	for key, size := range s.orphans.all() {
+		switch {
+		case inside(nested, key):
+		case s.strays.Has(journal.BaseName(key)):
+			s.keep(key, size)
+			anySpared = anySpared || s.spared.Has(key)
+		default:
 			s.files.add(key, size)
 		}
+	}
+	if !anySpared {
+		s.own = append(s.own, s.sparedLists...)
 	}
 	return nil
 }
 
-// findStrays notes the live files that the listing did not show.
-func (s *survey) findStrays(ctx context.Context, seen *journal.KeySet) error {
+// keep notes a file that a drop leaves, so that a later vacuum knows it as the table's.
+func (s *survey) keep(key string, size int64) {
+	if s.checkSeal != nil {
+		s.kept.add(key, size)
+	}
+}
+
+// findStrays notes the needed files that the listing did not show. The log and
+// the manifests are read again only if some of the held ones are among them.
+func (s *survey) findStrays(ctx context.Context, seen *journal.KeySet, someHeld bool) error {
+	note := func(files iter.Seq2[journal.File, error]) error {
+		for file, err := range files {
+			if err != nil {
+				return err
+			}
+			if !seen.Has(file.Key) {
+				s.strays.Add(journal.BaseName(file.Key))
+			}
+		}
+		return nil
+	}
+	if err := note(s.recentKeys.asFiles()); err != nil || !someHeld {
+		return err
+	}
+	for _, r := range recordsOf(&s.journal.State, s.now) {
+		if _, err := s.journal.JustEnded(ctx, r, note(journal.Under(s.store, r.Needs(ctx, s.store)))); err != nil {
+			return err
+		}
+	}
 	if s.state == nil {
 		return nil
 	}
-	for file, err := range journal.Under(s.store, journal.Needs(ctx, s.state)) {
-		if err != nil {
-			return err
-		}
-		if !seen.Has(file.Key) {
-			s.strays.Add(strayName(file.Key))
-		}
-	}
-	return nil
+	return note(journal.Under(s.store, journal.Needs(ctx, s.state)))
 }
 
 func inside(folders map[string]bool, key string) bool {

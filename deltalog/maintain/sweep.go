@@ -17,6 +17,9 @@ import (
 type sweep struct {
 	*guard
 	files fileList
+	// orphans lists the old files that the log does not name, planned or not. Each
+	// may be a needed file, listed under another name for its folder.
+	orphans fileList
 	// own holds the keys of manifests and lists to delete, which are not counted.
 	own []string
 	// unfinished holds the ids of the vacuums whose lists the plan includes.
@@ -49,6 +52,20 @@ func (s *sweep) condemned() iter.Seq2[journal.File, error] {
 	}
 }
 
+// review is catchUp, and then holds the orphans that may have come to be needed.
+func (s *sweep) review(ctx context.Context) error {
+	if err := s.catchUp(ctx); err != nil || s.late == nil || s.late.Len() == 0 {
+		return err
+	}
+	for key := range s.orphans.all() {
+		if s.late.Has(journal.BaseName(key)) {
+			s.held.Add(key)
+		}
+	}
+	s.late = &journal.KeySet{}
+	return nil
+}
+
 // begin appends the entry that drops the expired records and condemns the files.
 // It returns nil if no file is left to delete.
 func (s *sweep) begin(ctx context.Context) (*journal.Vacuum, error) {
@@ -58,7 +75,7 @@ func (s *sweep) begin(ctx context.Context) (*journal.Vacuum, error) {
 	}
 	var obsolete []string
 	err := s.journal.Update(ctx, func() (_ *journal.Change, err error) {
-		if err := s.catchUp(ctx); err != nil {
+		if err := s.review(ctx); err != nil {
 			return nil, err
 		}
 		var count int64
@@ -120,7 +137,7 @@ func (s *sweep) execute(ctx context.Context, total *Deleted) error {
 		if err := s.journal.Refresh(ctx); err != nil || takenOver() {
 			return err
 		}
-		if err := errors.Join(readErr, s.catchUp(ctx)); err != nil {
+		if err := errors.Join(readErr, s.review(ctx)); err != nil {
 			return err
 		}
 		done += int64(len(batch))
@@ -151,7 +168,7 @@ func deleteFiles(ctx context.Context, store *logstore.Store, files []journal.Fil
 	}
 	gone, err := store.Delete(ctx, keys)
 	for i, key := range gone {
-		if !strings.HasPrefix(key, journal.Dir) {
+		if !strings.HasPrefix(key, journal.Dir) || strings.HasPrefix(key, journal.ViewDir) {
 			total.Files++
 			total.Bytes += sizes[key]
 		}

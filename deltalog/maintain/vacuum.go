@@ -8,6 +8,7 @@ import (
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/journal"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
@@ -24,6 +25,7 @@ type VacuumOptions struct {
 
 // VacuumPlan is the most that a vacuum will delete.
 type VacuumPlan struct {
+	// Files and Bytes count what [VacuumPlan.Paths] yields.
 	Files, Bytes int64
 	// Retain is the retention that applies.
 	Retain time.Duration
@@ -55,7 +57,7 @@ func Vacuum(ctx context.Context, table *deltalog.Table, opts *VacuumOptions) (*D
 
 // PlanVacuum works out what [Vacuum] would delete, and changes nothing.
 func PlanVacuum(ctx context.Context, table *deltalog.Table, opts *VacuumOptions) (_ *VacuumPlan, err error) {
-	o, g := orZero(opts), &guard{location: locate(table)}
+	o, g := option.OrZero(opts), &guard{location: locate(table)}
 	g.now = g.Clock()
 	if g.journal, err = journal.Read(ctx, g.store); err != nil {
 		return nil, err

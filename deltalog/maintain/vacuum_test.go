@@ -189,6 +189,105 @@ func TestVacuumIsNotMisledByLinks(t *testing.T) {
 	f.wantRows(deltalog.Latest(), 1)
 }
 
+// A link gives a folder a second name, as a disk that ignores case does for the
+// partitions "a" and "A". The listing then shows a file under a key that no log has.
+func TestFilesOfOldVersionsAreSparedUnderAnotherFolderName(t *testing.T) {
+	for name, c := range map[string]struct {
+		at  deltalog.At
+		run func(fixture) error
+	}{
+		"retained version": {deltalog.Version(1), func(f fixture) error { return second(Vacuum(f.t.Context(), f.Table, nil)) }},
+		"snapshot":         {deltalog.Named("s"), func(f fixture) error { return second(Vacuum(f.t.Context(), f.Table, vacuumAll)) }},
+		"drop":             {deltalog.Named("s"), func(f fixture) error { return second(Drop(f.t.Context(), f.Table, nil)) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir()
+			f := onDisk(t, root)
+			check(t, create(t.Context(), f.Table, nil))
+			f.append(1)
+			file := filepath.Join(root, f.dataKeys()[0])
+			if c.at == deltalog.Named("s") {
+				check(t, f.keep("s", deltalog.Latest()))
+			}
+			f.overwrite(2000)
+			f.put("orphan")
+			for _, old := range []string{file, filepath.Join(root, "orphan")} {
+				check(t, os.Chtimes(old, time.Time{}, time.Now().Add(-30*day)))
+			}
+			check(t, os.Rename(filepath.Dir(file), filepath.Join(root, "moved")))
+			check(t, os.Symlink("moved", filepath.Dir(file)))
+			check(t, c.run(f))
+			f.wantRows(c.at, 1)
+			if slices.Contains(f.dataKeys(), "orphan") {
+				t.Error("the orphan stays")
+			}
+		})
+	}
+}
+
+// linkedAway returns a table on disk whose version 1, which has been replaced,
+// reaches its old file through a link. It also returns the file's other key.
+func linkedAway(t *testing.T, root string) (f fixture, key string) {
+	f = onDisk(t, root)
+	check(t, create(t.Context(), f.Table, nil))
+	f.append(1)
+	file := filepath.Join(root, f.dataKeys()[0])
+	f.overwrite(2000)
+	check(t, os.Chtimes(file, time.Time{}, time.Now().Add(-30*day)))
+	check(t, os.Rename(filepath.Dir(file), filepath.Join(root, "moved")))
+	check(t, os.Symlink("moved", filepath.Dir(file)))
+	return f, "moved/" + filepath.Base(file)
+}
+
+func TestAFileUnderAnotherFolderNameIsSparedAfterThePlan(t *testing.T) {
+	for name, claim := range map[string]func(fixture) error{
+		"snapshot": func(f fixture) error { return f.keep("s", deltalog.Version(1)) },
+		"restore":  func(f fixture) error { return second(Restore(f.t.Context(), f.Table, deltalog.Version(1), nil)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, _ := linkedAway(t, t.TempDir())
+			plan := must(PlanVacuum(t.Context(), f.Table, vacuumAll))(t)
+			check(t, claim(f))
+			if deleted := must(plan.Execute(t.Context()))(t); plan.Files != 1 || deleted.Files != 0 {
+				t.Errorf("planned %d files and deleted %d", plan.Files, deleted.Files)
+			}
+			f.wantRows(deltalog.Version(1), 1)
+		})
+	}
+}
+
+func TestNoSnapshotRestsOnAFileCondemnedUnderAnotherFolderName(t *testing.T) {
+	root := t.TempDir()
+	f, key := linkedAway(t, root)
+	// This has the name of a live file, but is another.
+	namesake := filepath.Base(f.files()[0].Path)
+	f.put(namesake)
+	check(t, os.Chtimes(filepath.Join(root, namesake), time.Time{}, time.Now().Add(-30*day)))
+	plan := must(PlanVacuum(t.Context(), f.Table, vacuumAll))(t)
+	if vacuum := must(plan.sweep.begin(t.Context()))(t); vacuum.Condemned.Files != 2 {
+		t.Fatalf("condemned %d files", vacuum.Condemned.Files)
+	}
+	wantError(t, f.keep("old", deltalog.Version(1)), deltalog.ErrUnavailable, "a vacuum is deleting its file "+key)
+	check(t, f.keep("latest", deltalog.Latest()))
+}
+
+func TestWhatADropSparesUnderAnotherFolderNameGoesWithItsSnapshot(t *testing.T) {
+	for _, afterPlan := range []bool{false, true} {
+		f, _ := linkedAway(t, t.TempDir())
+		plan := must(PlanDrop(t.Context(), f.Table, nil))(t)
+		if check(t, f.keep("s", deltalog.Version(1))); !afterPlan {
+			plan = must(PlanDrop(t.Context(), f.Table, nil))(t)
+		}
+		if result := must(plan.Execute(t.Context()))(t); result.SparedFiles != 1 {
+			t.Errorf("spared %d files", result.SparedFiles)
+		}
+		f.wantVacuum(vacuumAll, 0)
+		f.wantRows(deltalog.Named("s"), 1)
+		check(t, f.NamedSnapshots().Drop(t.Context(), "s", nil))
+		f.wantVacuum(vacuumAll, 1)
+	}
+}
+
 func TestVacuumSparesWhatComesToBeNeededAfterItsPlan(t *testing.T) {
 	claims := map[string]func(fixture){
 		"snapshot": func(f fixture) { check(f.t, f.keep("s", deltalog.Version(1))) },

@@ -14,7 +14,9 @@ import (
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/journal"
 	"github.com/deltactl/deltactl/internal/logfile"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/logstore"
 )
 
 // VerifyOptions configures [Verify].
@@ -28,10 +30,11 @@ type VerifyOptions struct {
 // Problem is one piece of damage.
 type Problem struct {
 	// Kind is "log", "checkpoint", "checksum", "file", "snapshot" or "journal".
+	// A later release may add others.
 	Kind string
 	// Path is the damaged file's, or empty.
 	Path string
-	// Version is the one that it was found in, or -1.
+	// Version is the one that it was found in, or -1 if it belongs to no version.
 	Version int64
 	// Snapshot names the named snapshot that it breaks, or is empty.
 	Snapshot string
@@ -43,11 +46,13 @@ type Problem struct {
 
 // Report is what [Verify] found.
 type Report struct {
+	// Problems is empty if nothing is damaged.
 	Problems []Problem
-	// Version is the one whose files were checked, or -1 if it could not be opened.
+	// Version is the one whose files were checked, or -1 if none could be opened.
 	Version int64
 	// NewestWhole is the newest version that the log can rebuild and whose files
-	// pass the checks, or -1. Without problems it is not sought, and is Version.
+	// pass the checks, or -1 if there is none. Without problems it is not sought,
+	// and is Version.
 	NewestWhole int64
 	// These count what was checked.
 	Commits, Checkpoints, Files, Snapshots int64
@@ -60,7 +65,7 @@ type Report struct {
 // logged size. It changes nothing. Damage is listed in the report; an error means
 // that the check itself could not be made.
 func Verify(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *VerifyOptions) (*Report, error) {
-	v := &verifier{location: locate(table), data: orZero(opts).Data, report: Report{Version: -1, NewestWhole: -1}}
+	v := &verifier{location: locate(table), data: option.OrZero(opts).Data, report: Report{Version: -1, NewestWhole: -1}}
 	snap, openErr := table.Snapshot(ctx, at, nil)
 	j, err := journal.ReadWhole(ctx, v.store)
 	if err := v.note(Problem{Kind: "journal", Version: -1}, err); err != nil {
@@ -88,6 +93,9 @@ func Verify(ctx context.Context, table *deltalog.Table, at deltalog.At, opts *Ve
 	}
 	if err == nil {
 		err = v.checkRecords(ctx, j)
+	}
+	if err == nil {
+		err = v.checkLists(ctx, j)
 	}
 	if v.report.NewestWhole = v.report.Version; err == nil && len(v.report.Problems) > 0 {
 		v.report.NewestWhole, err = v.newestWhole(ctx, groups)
@@ -177,6 +185,27 @@ func (v *verifier) checkRecords(ctx context.Context, j *journal.Journal) error {
 		}
 	}
 	return nil
+}
+
+// checkLists reads the lists that no record owns, at which a vacuum would stop.
+func (v *verifier) checkLists(ctx context.Context, j *journal.Journal) error {
+	problem := Problem{Kind: "journal", Version: -1}
+	for _, vacuum := range j.Vacuums {
+		for _, err := range vacuum.Condemned.Read(ctx, v.store) {
+			// A vacuum may have just finished, and the next one does without a missing list.
+			if errors.Is(err, logstore.ErrNotExist) {
+				break
+			}
+			if err := v.note(problem, err); err != nil {
+				return err
+			}
+		}
+	}
+	if len(j.DroppedTables) == 0 {
+		return nil
+	}
+	_, err := journal.ReadSpared(ctx, v.store, func(journal.File) {})
+	return v.note(problem, err)
 }
 
 func (v *verifier) checkSnapshot(ctx context.Context, r journal.Record) ([]fault, error) {

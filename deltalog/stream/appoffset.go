@@ -69,7 +69,8 @@ func LoadOffset(ctx context.Context, snap *deltalog.Snapshot, appID string) (*Of
 	flags := number("flags")
 	o := &Offset{
 		TableID: text("tableId"), Version: number("version"), File: number("file"), Row: number("row"),
-		Backfill: flags&flagBackfill != 0, Changes: flags&flagChanges != 0, Sorted: flags&flagSorted != 0, EventTimeColumn: text("eventTimeColumn"),
+		Backfill: flags&flagBackfill != 0, Changes: flags&flagChanges != 0, Sorted: flags&flagSorted != 0,
+		EventTimeColumn: text("eventTimeColumn"), EventTimeZone: text("eventTimeZone"),
 	}
 	if o.Sorted {
 		o.EventTime = number("eventTime")
@@ -90,6 +91,9 @@ func LoadOffset(ctx context.Context, snap *deltalog.Snapshot, appID string) (*Of
 // another, the error is [ErrOffsetMoved], and if it gets another before the
 // commit, that conflicts. Either way, abort and resume from the table's offset.
 func SaveOffset(ctx context.Context, txn *deltalog.Txn, appID string, previous *Offset, next Offset) error {
+	if err := next.check(); err != nil {
+		return err
+	}
 	saved, err := LoadOffset(ctx, txn.Snapshot(), appID)
 	if err != nil {
 		return err
@@ -128,6 +132,9 @@ func SaveOffset(ctx context.Context, txn *deltalog.Txn, appID string, previous *
 	set("flags", flags)
 	if next.EventTimeColumn != "" {
 		set("eventTimeColumn="+next.EventTimeColumn, saves)
+	}
+	if next.EventTimeZone != "" {
+		set("eventTimeZone="+next.EventTimeZone, saves)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ type Batch struct {
 	// Offset is where a stream resumes after this batch.
 	Offset Offset
 	// Version is the commit that the rows come from, or the snapshot if Backfill.
+	// On a mark it is the last version reached, or -1 if there is none.
 	Version  int64
 	Backfill bool
 

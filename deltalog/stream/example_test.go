@@ -59,6 +59,23 @@ func ExampleFollow() {
 	// /cart
 }
 
+func ExampleInto() {
+	ctx := context.Background()
+	clicks, slow := newTable[Click](ctx, "into/clicks"), must(deltalog.Open(ctx, "mem://into/slow", nil))
+	record(ctx, clicks, Click{"/home", 20}, Click{"/search", 900})
+
+	for range 2 { // the second run resumes from the offset in the target
+		result, err := stream.Into(ctx, clicks, slow, "slow", &stream.Options{Seek: stream.Earliest(), Where: "millis > 500", Once: true})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println("appended:", result.Rows)
+	}
+	// Output:
+	// appended: 1
+	// appended: 0
+}
+
 // A pipeline with a step of its own, exactly once: the results and the offset
 // are committed together.
 func Example_pipeline() {

@@ -76,7 +76,7 @@ func (s *Stream) nextCommits(ctx context.Context) (commits []feed.Commit, err er
 				continue
 			}
 		}
-		skip := Skip{Version: s.cursor.Next(), Rows: -1, Err: err}
+		skip := Skip{Version: s.cursor.Next(), Err: err}
 		if err := s.patiently(ctx, func() error { return s.cursor.SkipTo(ctx, next) }); err != nil {
 			return nil, err
 		}

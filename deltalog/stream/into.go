@@ -21,6 +21,7 @@ import (
 
 // IntoResult says what one call of [Into] committed.
 type IntoResult struct {
+	// Rows counts the rows appended, and Commits the commits that carried an offset.
 	Rows, Commits int64
 	// Offset is the last that is known to be in the target, or nil.
 	Offset *Offset

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
@@ -43,6 +45,9 @@ type Offset struct {
 	Since time.Time `json:"since,omitzero"`
 	// EventTimeColumn is the column that Sorted and Since refer to.
 	EventTimeColumn string `json:"eventTimeColumn,omitzero"`
+	// EventTimeZone is the zone in which that column was read, if it has none of
+	// its own: a name, or a distance from UTC such as +05:30.
+	EventTimeZone string `json:"eventTimeZone,omitzero"`
 
 	_ struct{}
 }
@@ -69,6 +74,14 @@ func (o *Offset) UnmarshalJSON(text []byte) error {
 	if err := checkFormat(int64(data.Format)); err != nil {
 		return err
 	}
+	// A member that is missing would read as 0, and repeat rows.
+	var members map[string]jsontext.Value
+	_ = json.Unmarshal(text, &members) // it has been read as an object already
+	for _, name := range []string{"tableId", "version", "file", "row", "backfill"} {
+		if value := members[name]; value == nil || value.Kind() == 'n' {
+			return errs.New(errs.ErrInvalidArgument, "not a stream offset: it has no %s", name)
+		}
+	}
 	*o = Offset(data.offsetFields)
 	o.Since = o.Since.UTC()
 	return o.check()
@@ -85,7 +98,8 @@ func checkFormat(format int64) error {
 }
 
 func (o Offset) check() error {
-	if o.Version < 0 || o.File < 0 || o.Row < 0 || !o.Backfill && (o.Sorted || !o.Since.IsZero()) {
+	byTime := o.Sorted || !o.Since.IsZero()
+	if o.Version < 0 || o.File < 0 || o.Row < 0 || byTime && (!o.Backfill || o.EventTimeColumn == "") {
 		return errs.New(errs.ErrInvalidArgument, "not a stream offset: its fields are negative or contradict one another")
 	}
 	return nil
@@ -157,7 +171,7 @@ func (f *StateFile) Load(ctx context.Context) (*Offset, error) {
 // Save replaces the saved offset, whole and durably.
 func (f *StateFile) Save(ctx context.Context, offset Offset) error {
 	data, err := offset.MarshalJSON()
-	if err != nil {
+	if err = cmp.Or(offset.check(), err); err != nil {
 		return err
 	}
 	return f.store.Put(ctx, f.key, digest.Stamp(append(data, '\n'), 1))

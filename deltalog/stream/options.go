@@ -8,16 +8,18 @@ import (
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/feed"
+	"github.com/deltactl/deltactl/internal/option"
 	"github.com/deltactl/deltactl/internal/timearg"
 )
 
 // Columns that a stream has only when [Options.Columns] names them.
 const (
-	// AppendTimeColumn is the time of the commit that added a row. In a backfill
-	// it is the modification time of the row's file, which compaction moves forward.
+	// AppendTimeColumn, "_tp_append_time", is the time of the commit that added a
+	// row. In a backfill it is the modification time of the row's file, which
+	// compaction moves forward.
 	AppendTimeColumn = feed.AppendTimeColumn
-	// TimeColumn is the event-time column as a timestamp, or without one the
-	// same as AppendTimeColumn.
+	// TimeColumn, "_tp_time", is the event-time column as a timestamp, or without
+	// one the same as AppendTimeColumn.
 	TimeColumn = feed.EventTimeColumn
 )
 
@@ -48,7 +50,8 @@ type Options struct {
 
 	// Columns, Where, Args and Location are as in a scan. They can also name
 	// [AppendTimeColumn], [TimeColumn] and, with Changes, the change feed's
-	// columns. Event times without a zone are in Location too.
+	// columns. Event times without a zone are in Location too, and a backfill
+	// that goes by them resumes only in the same one.
 	Columns  []string
 	Where    string
 	Args     []any
@@ -104,15 +107,12 @@ type Options struct {
 
 // checked returns a copy of o with its defaults filled in.
 func (o *Options) checked(local bool) (Options, error) {
-	var opts Options
-	if o != nil {
-		opts = *o
-	}
+	opts := option.OrZero(o)
 	problem := ""
 	switch {
-	case !validSpeed(opts.ReplaySpeed):
+	case opts.ReplaySpeed < 0 || math.IsNaN(opts.ReplaySpeed) || math.IsInf(opts.ReplaySpeed, 0):
 		problem = "the replay speed must be 0 or a positive number"
-	case opts.MaxFiles < 0 || opts.MaxBytes < 0 || opts.BatchRows < 0 || opts.SortMemory < 0 || opts.PollInterval < 0:
+	case opts.MaxFiles < 0 || opts.MaxBytes < 0 || opts.BatchRows < 0 || opts.SortMemory < 0 || opts.MemoryBudget < 0 || opts.PollInterval < 0:
 		problem = "a stream's limits and poll interval cannot be negative"
 	case opts.Seek.version < 0 || opts.ToVersion != nil && *opts.ToVersion < 0:
 		problem = "versions count from 0"
@@ -138,8 +138,6 @@ func (o *Options) checked(local bool) (Options, error) {
 	opts.PollInterval = cmp.Or(opts.PollInterval, 250*time.Millisecond)
 	return opts, nil
 }
-
-func validSpeed(speed float64) bool { return speed >= 0 && !math.IsInf(speed, 0) }
 
 // Seek is where a stream starts. The zero value is [Latest].
 type Seek struct {

@@ -40,6 +40,8 @@ type plan struct {
 	filter  *expr.Expr
 	// event names the event-time column, or is "". eventTime is it as a timestamp.
 	event, eventTime string
+	// eventZone names the zone that the event-time column is read in, if it needs one.
+	eventZone string
 	// used names the columns that the stream depends on, or is nil for all.
 	used []string
 	// timed is set if commits' times are needed.
@@ -118,6 +120,9 @@ func (p *plan) addTimeColumns() error {
 	event, pace := feed.AppendTime(eventColumn), feed.AppendTime(paceColumn)
 	if eventTime != nil {
 		event, p.event, p.eventTime = feed.ComputedColumn(eventColumn, eventTime), eventTime.Columns()[0], eventTime.String()
+		if p.def.Schema.Fields[p.def.Schema.Index(p.event)].Type != actions.Timestamp {
+			p.eventZone = zoneName(p.opts.Location)
+		}
 	}
 	if name := p.opts.ReplayTimeColumn; name != "" {
 		at := slices.IndexFunc(p.extra, func(c feed.Column) bool { return strings.EqualFold(c.Name, name) && c.Type == actions.Timestamp })
@@ -174,4 +179,17 @@ func (p *plan) newReading(filter *expr.Expr, sorted bool) (r *reading, err error
 	}
 	r.unfiltered, err = feed.NewReader(p.store, p.def, p.extra, opts, p.opts.Location)
 	return r, err
+}
+
+// zoneName names a zone as --timezone takes it. A fixed one goes by its offset,
+// since its name can be anything.
+func zoneName(zone *time.Location) string {
+	switch offset, fixed := columnar.FixedOffset(cmp.Or(zone, time.UTC)); {
+	case !fixed:
+		return zone.String()
+	case offset == 0:
+		return "UTC"
+	default:
+		return time.Unix(0, 0).In(zone).Format("-07:00")
+	}
 }

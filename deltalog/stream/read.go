@@ -142,14 +142,14 @@ func (s *Stream) readAlone(ctx context.Context, r *reading, one []piece, take ta
 		return failure
 	}
 	if len(ends) == 0 {
-		s.report(Skip{Version: p.version(), Path: actions.DecodePath(p.Path), Row: p.row, Rows: -1, Err: err})
+		s.report(Skip{Version: p.version(), Path: actions.DecodePath(p.Path), Row: p.row, Err: err})
 	}
 	for _, end := range ends {
 		if end <= p.row {
 			continue
 		}
 		if err := try(r.unfiltered, end, s.filtering(r, take)); isBadData(err) {
-			s.report(Skip{Version: p.version(), Path: actions.DecodePath(p.Path), Row: p.row, Rows: end - p.row, Err: err})
+			s.report(Skip{Version: p.version(), Path: actions.DecodePath(p.Path), Row: p.row, Rows: end - p.row, RowsKnown: true, Err: err})
 		} else if err != nil {
 			return err
 		}
@@ -222,7 +222,7 @@ func groupEnds(ctx context.Context, table *logstore.Store, path string) (ends []
 	if err != nil {
 		return nil, err
 	}
-	object, err := store.OpenFile(ctx, key, -1)
+	object, err := store.OpenFile(ctx, key, nil)
 	if err != nil {
 		return nil, err
 	}

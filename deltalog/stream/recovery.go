@@ -33,9 +33,12 @@ type Skip struct {
 	Version int64
 	// Path is the data file, or "" if whole commits were skipped, from Version on.
 	Path string
-	// Row is the position in that file of the first row skipped. Rows is how many
-	// were, or -1 for an unknown number that runs to the end.
-	Row, Rows int64
+	// Row is the position in that file of the first row skipped.
+	Row int64
+	// Rows is how many were. It is 0 unless RowsKnown, which is false if the rest
+	// of the file was skipped, or whole commits.
+	Rows      int64
+	RowsKnown bool
 	// Err says why.
 	Err error
 
@@ -50,9 +53,9 @@ func (k Skip) String() string {
 		return fmt.Sprintf("skipped from version %d: %v", k.Version, k.Err)
 	case k.Rows == 1:
 		what = fmt.Sprintf("row %d of %s", k.Row, k.Path)
-	case k.Rows < 0 && k.Row == 0:
+	case !k.RowsKnown && k.Row == 0:
 		what = "all of " + k.Path
-	case k.Rows < 0:
+	case !k.RowsKnown:
 		what = fmt.Sprintf("%s from row %d", k.Path, k.Row)
 	}
 	return fmt.Sprintf("skipped %s, in version %d: %v", what, k.Version, k.Err)
@@ -143,7 +146,7 @@ func (s *Stream) badRow(p *piece, position int64, err error) error {
 	if s.opts.Recovery == Strict {
 		return errs.WithHint(fmt.Errorf("version %d, row %d of %s: %w", p.version(), position, path, err), bestEffortHint)
 	}
-	s.report(Skip{Version: p.version(), Path: path, Row: position, Rows: 1, Err: err})
+	s.report(Skip{Version: p.version(), Path: path, Row: position, Rows: 1, RowsKnown: true, Err: err})
 	return nil
 }
 

@@ -24,7 +24,10 @@ func (o outcome) skipped(t *testing.T, want string) {
 	t.Helper()
 	got := ""
 	for _, skip := range o.skips {
-		got += fmt.Sprintf("v%d:%d+%d ", skip.Version, skip.Row, skip.Rows)
+		if got += fmt.Sprintf("v%d:%d+%d", skip.Version, skip.Row, skip.Rows); !skip.RowsKnown {
+			got += "?"
+		}
+		got += " "
 	}
 	if got != want {
 		t.Fatalf("skipped %q, want %q: %v", got, want, o.skips)
@@ -39,10 +42,10 @@ func TestAFileThatCannotBeRead(t *testing.T) {
 	whole := must(f.Store().Read(t.Context(), key))
 	check(t, f.Store().Put(t.Context(), key, bytes.Repeat([]byte("x"), len(whole))))
 	stopped := f.drain(stream.Options{Seek: stream.AtVersion(0)}).want(t, deltalog.ErrCorrupt, 1).says(t, "version 2", key, "best_effort")
-	f.drain(stream.Options{Resume: stopped.offset, Recovery: stream.BestEffort}).want(t, nil, 3).skipped(t, "v2:0+-1 ")
+	f.drain(stream.Options{Resume: stopped.offset, Recovery: stream.BestEffort}).want(t, nil, 3).skipped(t, "v2:0+0? ")
 	f.erase(key)
 	f.drain(stream.Options{Resume: stopped.offset}).want(t, deltalog.ErrUnavailable).says(t, "vacuum")
-	f.drain(stream.Options{Resume: stopped.offset, Recovery: stream.BestEffort}).want(t, nil, 3).skipped(t, "v2:0+-1 ")
+	f.drain(stream.Options{Resume: stopped.offset, Recovery: stream.BestEffort}).want(t, nil, 3).skipped(t, "v2:0+0? ")
 	check(t, f.Store().Put(t.Context(), key, whole))
 	f.drain(stream.Options{Resume: stopped.offset}).want(t, nil, 2, 3)
 }
@@ -90,7 +93,7 @@ func TestADamagedCommit(t *testing.T) {
 	f.cleanUp(0)
 	check(t, f.Store().Put(t.Context(), logfile.CommitKey(2), []byte(`{"add":{"pa`)))
 	f.drain(stream.Options{Seek: stream.AtVersion(0)}).want(t, deltalog.ErrCorrupt, 1)
-	f.drain(stream.Options{Seek: stream.AtVersion(0), Recovery: stream.BestEffort}).want(t, nil, 1, 3).skipped(t, "v2:0+-1 ")
+	f.drain(stream.Options{Seek: stream.AtVersion(0), Recovery: stream.BestEffort}).want(t, nil, 1, 3).skipped(t, "v2:0+0? ")
 }
 
 func oneBadRow(t *testing.T) (f fixture, others []int64) {

@@ -94,6 +94,10 @@ func (s *Stream) resume(saved Offset) error {
 		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "the offset is inside a backfill that goes by the event-time column %s", saved.EventTimeColumn),
 			"finish it with --event-time-column %s", saved.EventTimeColumn)
 	}
+	if saved.EventTimeZone != "" && saved.EventTimeZone != s.plan.eventZone {
+		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "the offset is inside a backfill that reads %s in the zone %s", saved.EventTimeColumn, saved.EventTimeZone),
+			"finish it with --timezone %s", saved.EventTimeZone)
+	}
 	s.at = saved
 	if s.at.Changes = s.opts.Changes; saved.Backfill && !saved.begun() && !saved.Sorted {
 		s.beginBackfill(saved.Version, saved.Since)
@@ -130,7 +134,7 @@ func (s *Stream) beginBackfill(version int64, since time.Time) {
 		s.at.EventTime = noTime
 	}
 	if s.at.Sorted || !since.IsZero() {
-		s.at.EventTimeColumn = s.plan.event
+		s.at.EventTimeColumn, s.at.EventTimeZone = s.plan.event, s.plan.eventZone
 	}
 }
 

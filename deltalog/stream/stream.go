@@ -37,7 +37,8 @@ var (
 	ErrSchemaChanged = errors.New("the schema changed")
 )
 
-// Stream is a table being followed. It runs once, and holds nothing that needs closing.
+// Stream is a table being followed. It runs once, and holds nothing that needs
+// closing. It is not safe for concurrent use, but [Batch.Ack] is.
 type Stream struct {
 	store *logstore.Store
 	table bridge.Table

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/deltalog/stream"
 	"github.com/deltactl/deltactl/internal/logfile"
@@ -67,6 +68,25 @@ func TestATimeThatIsGoneIsBackfilledByEventTime(t *testing.T) {
 			f.drain(stream.Options{Resume: first.offset}).want(t, deltalog.ErrInvalidArgument).says(t, "--event-time-column at")
 		})
 	}
+}
+
+func TestABackfillByTimesWithoutAZoneResumesOnlyInItsZone(t *testing.T) {
+	f := fixture{deltalog.OpenStore(memory(t), nil), t}
+	must(f.Create(t.Context(), must(actions.ParseDDL("id long, at timestamp_ntz, note string")), nil))
+	type local struct {
+		ID int64
+		At time.Time `delta:",timestamp_ntz"`
+	}
+	f.change(func(ctx context.Context, txn *deltalog.Txn) error {
+		return deltalog.Append(ctx, txn, []local{{2, *second(2)}, {1, *second(1)}, {3, *second(3)}})
+	})
+	opts := stream.Options{Seek: stream.Earliest(), BackfillInOrder: true, EventTimeColumn: "at", BatchRows: 1, Location: time.FixedZone("a", 19800)}
+	opts.Resume = f.run(opts, func(*stream.Batch) bool { return false }).want(t, nil, 1).offset
+	for _, opts.Location = range []*time.Location{nil, time.FixedZone("a", 0), must(time.LoadLocation("Pacific/Auckland"))} {
+		f.drain(opts).want(t, deltalog.ErrInvalidArgument).says(t, "--timezone +05:30")
+	}
+	opts.Location = time.FixedZone("b", 19800)
+	f.drain(opts).want(t, nil, 2, 3)
 }
 
 func TestCompactionDeliversNothingTwice(t *testing.T) {
@@ -321,28 +341,5 @@ func TestAckNeverMovesTheOffsetBack(t *testing.T) {
 	for _, text := range []string{"", "{}", "id,name", `{"formatVersion":1,"row":-1}`} {
 		check(t, os.WriteFile(path, []byte(text), 0o600))
 		f.drain(stream.Options{State: state}).want(t, deltalog.ErrInvalidArgument).says(t, "not a stream offset")
-	}
-}
-
-func TestOffsetsOfTheFirstFormatStillOpen(t *testing.T) {
-	want := stream.Offset{
-		TableID: "5f1c7a52-0c1e-4b7e-9d0a-3a8f6f2b9c41", Version: 42, File: 7, Row: 1024, Backfill: true, Changes: true,
-		Sorted: true, EventTime: 1772357400125000, Since: time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC), EventTimeColumn: "clicked_at",
-	}
-	ctx := t.Context()
-	if got := must(must(stream.OpenStateFile(ctx, "testdata/offset-v1.json", nil)).Load(ctx)); *got != want {
-		t.Errorf("from a file: %#v", got)
-	}
-	if got := string(must(want.MarshalJSON())) + "\n"; got != string(must(os.ReadFile("testdata/offset-v1.json"))) {
-		t.Errorf("written as %s", got)
-	}
-	old, fresh := fixture{must(deltalog.Open(ctx, "testdata/target-v1", nil)), t}, create(t, memory(t))
-	fresh.change(func(ctx context.Context, txn *deltalog.Txn) error {
-		return stream.SaveOffset(ctx, txn, "job", nil, want)
-	})
-	for _, f := range []fixture{old, fresh} {
-		if got := must(stream.LoadOffset(ctx, f.latest(), "job")); *got != want {
-			t.Errorf("from %s: %#v", f.URL(), got)
-		}
 	}
 }

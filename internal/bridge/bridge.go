@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/internal/replay"
+	"github.com/deltactl/deltactl/internal/write"
 )
 
 // Table is the inside of a *deltalog.Table.
@@ -29,4 +30,6 @@ var (
 	TableOf func(table any) Table
 	// State returns the state that a *deltalog.Snapshot wraps.
 	State func(snapshot any) *replay.State
+	// Txn returns the transaction that a *deltalog.Txn wraps.
+	Txn func(txn any) *write.Txn
 )

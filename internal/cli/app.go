@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/deltactl/deltactl/deltalog"
@@ -117,6 +118,17 @@ func (a *app) openStore(ctx context.Context, uri string) (*logstore.Store, error
 
 func (a *app) openTable(ctx context.Context, uri string) (*deltalog.Table, error) {
 	return deltalog.Open(ctx, uri, a.tableOptions())
+}
+
+// onTable makes a RunE of a function of the table that the first argument names.
+func onTable(a *app, run func(ctx context.Context, table *deltalog.Table, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		table, err := a.openTable(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), table, args[1:])
+	}
 }
 
 // usagef returns an error that exits with the code for bad usage.

@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
-
-	"github.com/deltactl/deltactl/deltalog"
-	"github.com/deltactl/deltactl/internal/render"
 )
 
 func init() { register(newChangesCommand) }
 
 func newChangesCommand(a *app) *cobra.Command {
-	opts := deltalog.ScanOptions{ReuseMemory: true}
 	cmd := &cobra.Command{
 		Use:   "changes TABLE",
 		Short: "Print the rows that a range of commits inserted, updated and deleted",
@@ -29,16 +24,15 @@ versions of any table, use diff.`,
 	from := addNamedAtFlags(cmd, "start at", "from-version", "from", "from-snapshot")
 	to := addNamedAtFlags(cmd, "end at", "to-version", "to", "to-snapshot")
 	cmd.Flag("from").Usage = "start at the first commit at or after `TIME`"
-	cmd.Flags().Var((*columnList)(&opts.Columns), "columns", "print only these columns, as `a,b`")
-	cmd.Flags().StringVar(&opts.Where, "where", "", "print only rows matching `PREDICATE`")
-	cmd.Flags().Int64Var(&opts.Limit, "limit", 0, "print at most `N` rows")
+	rows := addRowFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if len(from.given()) == 0 {
 			return usagef("say where the changes start, with --from-version or --from")
 		}
-		if opts.Limit < 0 {
-			return usagef("--limit must be 0 or more")
+		opts, err := rows.resolve(a)
+		if err != nil {
+			return err
 		}
 		first, err := from.resolve(a)
 		if err != nil {
@@ -52,16 +46,11 @@ versions of any table, use diff.`,
 		if err != nil {
 			return err
 		}
-		opts.Location = a.output.Location
-		scan, err := table.Changes(ctx, first, last, &opts)
+		scan, err := table.Changes(ctx, first, last, opts)
 		if err != nil {
 			return err
 		}
-		batches := scan.Batches(ctx)
-		if opts.Limit == 0 && cmd.Flags().Changed("limit") {
-			batches = render.Slice[arrow.RecordBatch](nil)
-		}
-		return render.Rows(a.stdout, scan.Schema(), batches, a.output)
+		return rows.print(ctx, a, scan)
 	}
 	return cmd
 }

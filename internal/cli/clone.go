@@ -56,7 +56,7 @@ pins them against deltactl's vacuum until the clone is dropped.`,
 			return err
 		}
 		r := cloneRecord{
-			SourceVersion: plan.SourceVersion, Shallow: opts.Shallow, DryRun: *dryRun, Rows: unlessNegative(plan.RowsAfter),
+			SourceVersion: plan.SourceVersion, Shallow: opts.Shallow, DryRun: *dryRun, Rows: ifKnown(plan.RowsAfter, plan.RowsAfterKnown),
 			Files: plan.AddedFiles, Bytes: plan.AddedBytes, RemovedFiles: plan.RemovedFiles,
 		}
 		what := "copying " + filesOfSize(r.Files, r.Bytes)

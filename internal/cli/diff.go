@@ -58,8 +58,8 @@ properties are noted on stderr, or are part of the result with --summary.`,
 		}
 		return render.Pairs(a.stdout, append([][2]string{
 			{"versions", fmt.Sprintf("%d to %d", record.FromVersion, record.ToVersion)},
-			{"rows removed", fmt.Sprint(record.RowsRemoved)},
-			{"rows added", fmt.Sprint(record.RowsAdded)},
+			{"rows removed", fmt.Sprint(record.RemovedRows)},
+			{"rows added", fmt.Sprint(record.AddedRows)},
 		}, record.definitionLines()...))
 	}
 	return cmd
@@ -68,8 +68,8 @@ properties are noted on stderr, or are part of the result with --summary.`,
 type diffSummary struct {
 	FromVersion int64            `json:"fromVersion"`
 	ToVersion   int64            `json:"toVersion"`
-	RowsRemoved int64            `json:"rowsRemoved"`
-	RowsAdded   int64            `json:"rowsAdded"`
+	RemovedRows int64            `json:"removedRows"`
+	AddedRows   int64            `json:"addedRows"`
 	Columns     []definitionDiff `json:"columns"`
 	Properties  []definitionDiff `json:"properties"`
 }
@@ -82,7 +82,7 @@ type definitionDiff struct {
 }
 
 func newDiffSummary(before, after *deltalog.Snapshot, diff *deltalog.Diff) diffSummary {
-	s := diffSummary{FromVersion: before.Version(), ToVersion: after.Version(), RowsRemoved: diff.RowsRemoved, RowsAdded: diff.RowsAdded}
+	s := diffSummary{FromVersion: before.Version(), ToVersion: after.Version(), RemovedRows: diff.RemovedRows, AddedRows: diff.AddedRows}
 	for _, c := range diff.Columns {
 		var d definitionDiff
 		if c.From != nil {

@@ -52,7 +52,7 @@ A time copied from here into --as-of selects that version.`,
 			entries := historymanager.New(store, nil).History(cmd.Context(), &opts)
 			names := snapshotNames(cmd.Context(), a, store)
 			if a.forPeople() {
-				view := historyView{app: a, totals: opts.Totals, names: names(), width: a.terminalWidth()}
+				view := historyView{app: a, totals: opts.Totals, names: names, width: a.terminalWidth()}
 				return view.print(entries)
 			}
 			return render.Records(a.stdout, historyRecords(entries, names), a.output)
@@ -60,8 +60,8 @@ A time copied from here into --as-of selects that version.`,
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&opts.Limit, "limit", 0, "list only the newest `N` commits")
-	flags.Int64Var(&opts.FromVersion, "from-version", 0, "oldest `version` to list")
-	flags.Int64Var(&to, "to-version", 0, "newest `version` to list (default the latest)")
+	flags.Int64Var(&opts.FromVersion, "from-version", 0, "list back to version `N`")
+	flags.Int64Var(&to, "to-version", 0, "list up to version `N` (default the latest)")
 	flags.BoolVar(&noTotals, "no-totals", false, "leave out rows, files and bytes, and read only the head of each commit")
 	return cmd
 }

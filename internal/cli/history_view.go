@@ -30,8 +30,8 @@ const (
 type historyView struct {
 	app    *app
 	totals bool
-	// names holds the named snapshots to show beside each version.
-	names map[int64][]string
+	// names returns the named snapshots to show beside each version.
+	names func() map[int64][]string
 	// width is that of the terminal, or 0 if lines may be of any length.
 	width int
 
@@ -174,7 +174,7 @@ func (v *historyView) allColumns() []historyColumn {
 	return append(columns,
 		historyColumn{Column: render.Column{Title: "user"}, optional: true, cell: ofInfo(commitUser)},
 		historyColumn{Column: render.Column{Title: "snapshots"}, optional: true, cell: func(e entry) string {
-			return strings.Join(v.names[e.Version], ", ")
+			return strings.Join(v.names()[e.Version], ", ")
 		}},
 		historyColumn{Column: render.Column{Title: "details"}, optional: true, cell: ofInfo(detailsCell)})
 }

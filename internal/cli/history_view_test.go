@@ -18,7 +18,7 @@ func TestTimelineFitsTheTerminal(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view := historyView{app: a, totals: true, width: width}
+		view := historyView{app: a, totals: true, names: snapshotNames(t.Context(), a, store), width: width}
 		if err := view.print(historymanager.New(store, nil).History(t.Context(), &historymanager.HistoryOptions{Totals: true})); err != nil {
 			t.Fatal(err)
 		}

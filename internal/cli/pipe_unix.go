@@ -32,3 +32,6 @@ func awaitClosedPipe(ctx context.Context, w io.Writer) bool {
 	}
 	return false
 }
+
+// isClosedPipe reports whether a write failed because the reader left.
+func isClosedPipe(err error) bool { return errors.Is(err, unix.EPIPE) }

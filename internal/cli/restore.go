@@ -34,13 +34,16 @@ type restoreRecord struct {
 	DefinitionChanges []string `json:"definitionChanges"`
 }
 
-// unlessNegative turns the library's -1 into null.
-func unlessNegative(n int64) *int64 {
-	if n < 0 {
+// ifKnown turns a count that is not known into null.
+func ifKnown(n int64, known bool) *int64 {
+	if !known {
 		return nil
 	}
 	return &n
 }
+
+// unlessNegative turns the library's -1 for no version into null.
+func unlessNegative(version int64) *int64 { return ifKnown(version, version >= 0) }
 
 func newRestoreCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -70,7 +73,7 @@ brings back a dropped table.`,
 		}
 		r := restoreRecord{
 			Version: unlessNegative(plan.CurrentVersion), SourceVersion: plan.SourceVersion, DryRun: *dryRun,
-			RowsBefore: unlessNegative(plan.RowsBefore), RowsAfter: unlessNegative(plan.RowsAfter),
+			RowsBefore: ifKnown(plan.RowsBefore, plan.RowsBeforeKnown), RowsAfter: ifKnown(plan.RowsAfter, plan.RowsAfterKnown),
 			AddedFiles: plan.AddedFiles, AddedBytes: plan.AddedBytes, RemovedFiles: plan.RemovedFiles, RemovedBytes: plan.RemovedBytes,
 		}
 		if r.DefinitionChanges, err = definitionChanges(plan.Before, plan.After); err != nil {
@@ -96,14 +99,14 @@ func (r restoreRecord) print(a *app, c maintain.Change, format string, args ...a
 	if err := report(a, r, format, args...); err != nil || !a.forPeople() {
 		return err
 	}
-	rows := func(n int64) string {
-		if n < 0 {
+	rows := func(n int64, known bool) string {
+		if !known {
 			return "an unknown number"
 		}
 		return fmt.Sprint(n)
 	}
 	pairs := [][2]string{
-		{"rows", rows(c.RowsBefore) + " -> " + rows(c.RowsAfter)},
+		{"rows", rows(c.RowsBefore, c.RowsBeforeKnown) + " -> " + rows(c.RowsAfter, c.RowsAfterKnown)},
 		{"added", filesOfSize(c.AddedFiles, c.AddedBytes)},
 		{"removed", filesOfSize(c.RemovedFiles, c.RemovedBytes)},
 	}

@@ -32,7 +32,8 @@ TABLE is a path, or a file://, s3://, s3a://, gs://, az:// or abfss:// URL.
 Credentials, region and endpoint come from each cloud's usual variables and files.
 
 TIME is RFC 3339, "2024-12-23 16:36:04.426", a date, "now", or relative, such as
--2h, -7d or "12 hours ago". A time without a zone is in --timezone.
+-2h, -7d or "12 hours ago". A time without a zone is in --timezone. A date
+is the midnight at which it begins, so the end of 2024 is 2025-01-01.
 
 Exit codes: 1 failure, 2 usage, 3 no such table or snapshot, 4 version or time
 unavailable, 5 unsupported feature, 6 corrupt table, 7 conflict or already

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -91,7 +90,7 @@ func onlyLooksLikeFlag(arg string) bool {
 // left. A broken connection to a store is not that.
 func isClosedOutput(err error) bool {
 	var path *os.PathError
-	return errors.As(err, &path) && path.Path == os.Stdout.Name() && errors.Is(path, syscall.EPIPE)
+	return errors.As(err, &path) && path.Path == os.Stdout.Name() && isClosedPipe(path.Err)
 }
 
 func (a *app) printError(err error) {

@@ -3,15 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deltactl/deltactl/deltalog"
 	"github.com/deltactl/deltactl/internal/render"
-	"github.com/deltactl/deltactl/logstore"
 )
 
 func init() { register(newSnapshotCommand) }
@@ -39,17 +36,6 @@ Another engine's vacuum knows nothing of snapshots and may delete their files.
 		newSnapshotDropCommand(a), newSnapshotUsageCommand(a), newSnapshotPinsCommand(a), newSnapshotUnpinCommand(a),
 	)
 	return cmd
-}
-
-// onTable makes a RunE of a function of the table that the first argument names.
-func onTable(a *app, run func(ctx context.Context, table *deltalog.Table, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		table, err := a.openTable(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		return run(cmd.Context(), table, args[1:])
-	}
 }
 
 type snapshotRecord struct {
@@ -160,33 +146,4 @@ vacuum could delete after it is dropped. The total counts each file once.`,
 			return report(a, record, "%s is held only by snapshots", render.Bytes(usage.RetainedBytes))
 		}),
 	}
-}
-
-// snapshotNames starts looking up the names that history shows beside each
-// version, and returns a function that waits for them. History matters more
-// than they do, so a failure is only a warning.
-func snapshotNames(ctx context.Context, a *app, store *logstore.Store) func() map[int64][]string {
-	names := sync.OnceValue(func() map[int64][]string {
-		table := deltalog.OpenStore(store, a.tableOptions())
-		list, err := table.NamedSnapshots().List(ctx)
-		var latest *deltalog.Snapshot
-		if len(list) > 0 {
-			latest, err = table.Snapshot(ctx, deltalog.Latest(), nil)
-		}
-		if errors.Is(err, deltalog.ErrCorrupt) || errors.Is(err, deltalog.ErrUnsupported) {
-			a.logger().Warn("named snapshots are not shown: " + strings.TrimSpace(err.Error()))
-		}
-		byVersion := map[int64][]string{}
-		if latest != nil {
-			id := latest.Metadata().ID
-			for _, s := range list {
-				if s.TableID == id { // others are of an earlier table at this location
-					byVersion[s.Version] = append(byVersion[s.Version], s.Name)
-				}
-			}
-		}
-		return byVersion
-	})
-	go names()
-	return names
 }

@@ -42,6 +42,10 @@ func newSnapshotPinsCommand(a *app) *cobra.Command {
 	}
 }
 
+type unpinRecord struct {
+	ID string `json:"id"`
+}
+
 func newSnapshotUnpinCommand(a *app) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
@@ -58,9 +62,7 @@ does this by itself. If the clone still exists, the next vacuum may break it.`,
 			if err := table.NamedSnapshots().Unpin(ctx, args[0]); err != nil {
 				return err
 			}
-			return report(a, struct {
-				ID string `json:"id"`
-			}{args[0]}, "released pin %s", args[0])
+			return report(a, unpinRecord{args[0]}, "released pin %s", args[0])
 		}),
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")

@@ -49,6 +49,7 @@ type writeResult struct {
 	DeletedRows  *int64 `json:"deletedRows"`
 	RemovedFiles int64  `json:"removedFiles"`
 	Created      bool   `json:"created"`
+	Committed    bool   `json:"committed"`
 	DryRun       bool   `json:"dryRun"`
 }
 
@@ -82,7 +83,7 @@ func newWriteCommand(a *app) *cobra.Command {
 func (w *writeFlags) declare(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	load, read := &w.load, &w.read
-	flags.StringVar(&w.mode, "mode", "append", "`append` to the table's rows, or overwrite them")
+	flags.StringVar(&w.mode, "mode", "append", "`MODE` append adds to the table's rows, and overwrite replaces them")
 	flags.StringVar(&load.ReplaceWhere, "replace-where", "", "overwrite only the rows matching `PREDICATE`, which every new row must match")
 	flags.BoolVar(&load.Replace, "replace", false, "overwrite the table's columns, partitioning and properties as well as its rows")
 	flags.BoolVar(&load.DryRun, "dry-run", false, "read the files and print what would change, without writing")
@@ -189,13 +190,9 @@ func (w *writeFlags) run(ctx context.Context, a *app, uri string, names []string
 		a.notef("columns: %s", strings.Join(columns, ", "))
 	}
 	record := writeResult{
-		Rows: r.Rows, Files: r.Files, Skipped: r.Skipped, Bytes: r.Bytes, RemovedFiles: r.RemovedFiles, Created: r.Created, DryRun: w.load.DryRun,
-	}
-	if r.Version >= 0 {
-		record.Version = &r.Version
-	}
-	if r.DeletedRows >= 0 {
-		record.DeletedRows = &r.DeletedRows
+		Rows: r.Rows, Files: r.Files, Skipped: r.Skipped, Bytes: r.Bytes, RemovedFiles: r.RemovedFiles,
+		Created: r.Created, Committed: r.Committed, DryRun: w.load.DryRun,
+		Version: unlessNegative(r.Version), DeletedRows: ifKnown(r.DeletedRows, r.DeletedRows >= 0),
 	}
 	return report(a, record, "%s", w.sentence(r))
 }

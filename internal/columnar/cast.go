@@ -33,9 +33,7 @@ func (e *CastError) Error() string {
 // Is makes the error an errs.ErrInvalidData.
 func (e *CastError) Is(target error) bool { return target == errs.ErrInvalidData }
 
-func errTooLarge() error {
-	return errs.WithHint(errs.New(errs.ErrInvalidData, "one column of a batch exceeds 2 GiB"), "use smaller batches")
-}
+var errTooLarge = errs.WithHint(errs.New(errs.ErrInvalidData, "one column of a batch exceeds 2 GiB"), "use smaller batches")
 
 func errCannotCast(from, to arrow.DataType) error {
 	return errs.New(errs.ErrInvalidData, "a value of type %s cannot be stored as %s", typeName(from), typeName(to))
@@ -115,7 +113,15 @@ func sameType(a, b arrow.DataType) bool {
 }
 
 // castIndexed expands dictionary and run-end encodings.
-func castIndexed(mem memory.Allocator, values arrow.Array, to arrow.DataType, n int, index func(row int) int) (arrow.Array, error) {
+func castIndexed(mem memory.Allocator, values arrow.Array, to arrow.DataType, n int, index func(row int) int) (_ arrow.Array, err error) {
+	defer func() {
+		// Repeating values can make them outgrow an array.
+		if r := recover(); r == any(errTooLarge) {
+			err = errTooLarge
+		} else if r != nil {
+			panic(r)
+		}
+	}()
 	rows := make([]int32, n)
 	for row := range rows {
 		rows[row] = int32(index(row))
@@ -222,7 +228,7 @@ func MaskNulls(mem memory.Allocator, field, parent arrow.Array) arrow.Array {
 // castList converts any layout of list, or a map.
 func castList(mem memory.Allocator, arr array.ListLike, to arrow.ListLikeType) (arrow.Array, error) {
 	if arr.ListValues().Len() > math.MaxInt32 {
-		return nil, errTooLarge()
+		return nil, errTooLarge
 	}
 	offsets := make([]int32, arr.Len()+1)
 	var rows []int32

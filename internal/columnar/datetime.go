@@ -7,10 +7,13 @@ import (
 )
 
 // MicrosPerDay converts between dates and timestamps.
-const MicrosPerDay = 24 * 60 * 60 * 1_000_000
+const MicrosPerDay = secondsPerDay * 1_000_000
 
-// maxYear keeps every parsed time within 64 bits of microseconds.
-const maxYear = 290_000
+const secondsPerDay = 24 * 60 * 60
+
+// maxDays, some 290,000 years, keeps a parsed time well within 64 bits of
+// microseconds, so that adding an offset to it cannot overflow.
+const maxDays = 106_000_000
 
 // DateTime is a parsed date or timestamp.
 type DateTime struct {
@@ -33,7 +36,16 @@ func (d DateTime) Instant(loc *time.Location) int64 {
 	return FromWall(d.Wall, loc)
 }
 
-// ToWall returns what clocks in loc showed at an instant.
+// FixedOffset returns the distance of loc east of UTC, and whether it has always been the same.
+func FixedOffset(loc *time.Location) (seconds int, fixed bool) {
+	moment := time.Unix(0, 0).In(loc)
+	start, end := moment.ZoneBounds()
+	_, seconds = moment.Zone()
+	return seconds, start.IsZero() && end.IsZero()
+}
+
+// ToWall returns what clocks in loc showed at an instant. Like FromWall, it
+// wraps around within a day of the limits of an int64.
 func ToWall(instant int64, loc *time.Location) int64 {
 	if loc == time.UTC {
 		return instant
@@ -71,16 +83,32 @@ func Midnight(days int64) (int64, bool) {
 	return days * MicrosPerDay, -limit <= days && days <= limit
 }
 
+// DateOf returns the midnight in UTC at which a date begins.
+func DateOf(days int64) time.Time { return time.Unix(days*secondsPerDay, 0).UTC() }
+
+// DaysOf is the reverse of DateOf. It accepts months and days out of range, as time.Date does.
+func DaysOf(year int, month time.Month, day int) int64 {
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+}
+
 // ParseDateTime reads yyyy[-m[-d[ h[:m[:s[.f]]][zone]]]], with a space or T
 // after the date. The zone is Z, UTC, GMT or an offset.
 func ParseDateTime(s string) (DateTime, bool) {
+	days, d, ok := ParseDateAndClock(s)
+	d.Wall += days * MicrosPerDay
+	return d, ok && -maxDays <= days && days <= maxDays
+}
+
+// ParseDateAndClock is ParseDateTime for any year of up to seven digits. It
+// gives the date apart, and in Wall only the time of day.
+func ParseDateAndClock(s string) (days int64, d DateTime, ok bool) {
 	c := cursor{rest: s}
 	sign := c.sign()
 	year, month, day := c.number(4, 7), 1, 1
 	if sign < 0 {
 		year = -year
 	}
-	d := DateTime{Partial: true}
+	d.Partial = true
 	if c.skip('-') {
 		month = c.number(1, 2)
 		if c.skip('-') {
@@ -88,15 +116,14 @@ func ParseDateTime(s string) (DateTime, bool) {
 		}
 	}
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if month < 1 || month > 12 || date.Day() != day || year > maxYear || year < -maxYear {
-		return d, false
+	if month < 1 || month > 12 || date.Day() != day {
+		return 0, d, false
 	}
-	d.Wall = date.UnixMicro()
 	if !d.Partial && (c.skip(' ') || c.skip('T')) {
 		c.clock(&d)
 		c.zone(&d)
 	}
-	return d, !c.failed && c.rest == ""
+	return date.Unix() / secondsPerDay, d, !c.failed && c.rest == ""
 }
 
 type cursor struct {
@@ -181,7 +208,7 @@ func (c *cursor) zone(d *DateTime) {
 
 // FormatDate writes a date as 2024-03-01.
 func FormatDate(days int64) string {
-	return formatTime(time.Unix(days*(MicrosPerDay/1e6), 0), time.DateOnly)
+	return formatTime(DateOf(days), time.DateOnly)
 }
 
 // FormatTimestamp writes microseconds since the epoch in UTC, by a layout of
@@ -191,8 +218,15 @@ func FormatTimestamp(micros int64, layout string) string {
 }
 
 func formatTime(t time.Time, layout string) string {
-	if t = t.UTC(); t.Year() > 9999 {
-		return "+" + t.Format(layout) // ISO 8601 marks a long year with its sign.
+	var buf [40]byte
+	return string(AppendTime(buf[:0], t.UTC(), layout))
+}
+
+// AppendTime is t.AppendFormat for a layout that begins with the year, except
+// that a year after 9999 gets the sign by which ISO 8601 marks it.
+func AppendTime(buf []byte, t time.Time, layout string) []byte {
+	if t.Year() > 9999 {
+		buf = append(buf, '+')
 	}
-	return t.Format(layout)
+	return t.AppendFormat(buf, layout)
 }

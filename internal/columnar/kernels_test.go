@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"math/big"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/variant"
 )
 
 func checked(t *testing.T) memory.Allocator {
@@ -90,6 +93,69 @@ func TestEqualValuesShareAKey(t *testing.T) {
 	}
 }
 
+func TestVariantsThatDifferHaveDifferentKeys(t *testing.T) {
+	b := array.NewStructBuilder(memory.DefaultAllocator, columnar.VariantType.StorageType().(*arrow.StructType))
+	add := func(value []byte) {
+		b.Append(true)
+		b.FieldBuilder(0).(*array.BinaryBuilder).Append(variant.AppendMetadata(nil, nil))
+		b.FieldBuilder(1).(*array.BinaryBuilder).Append(value)
+	}
+	for digit := range 10 {
+		_, value, err := variant.FromJSON(fmt.Sprint("0.", strings.Repeat("8", 37), digit))
+		if err != nil {
+			t.Fatal(err)
+		}
+		add(value)
+	}
+	add(variant.AppendPrimitive(nil, variant.Timestamp, make([]byte, 8)))
+	add(variant.AppendPrimitive(nil, variant.TimestampNTZ, make([]byte, 8)))
+	add([]byte{0xff})
+	arr, rows := array.NewExtensionArrayWithStorage(columnar.VariantType, b.NewArray()), map[string]int{}
+	for row := range arr.Len() {
+		if other, ok := rows[string(key(arr, row))]; ok {
+			t.Errorf("rows %d and %d share a key", other, row)
+		}
+		rows[string(key(arr, row))] = row
+	}
+}
+
+func TestTextThatIsNotUTF8IsFoundAtAnyDepth(t *testing.T) {
+	for typ, rows := range map[string]string{
+		"string":                        `"é",null,"BAD"`,
+		"array<array<string>>":          `[["a"],["b"]],[],[[],["c","BAD"]],null`,
+		"map<string,int>":               `[{"key":"a","value":1}],null,[{"key":"BAD"}]`,
+		"struct<a:int,l:array<string>>": `{"l":["a","b"]},null,{"l":["BAD"]}`,
+	} {
+		arr := sliced(t, canonical(typ), rows)
+		if err := columnar.CheckText(arr); err != nil {
+			t.Errorf("%s: %v", typ, err)
+		}
+		var spoil func(arrow.ArrayData)
+		spoil = func(d arrow.ArrayData) {
+			if d.DataType().ID() == arrow.STRING {
+				text := d.Buffers()[2].Bytes()
+				text[bytes.Index(text, []byte("BAD"))] = 0xff
+			}
+			for _, child := range d.Children() {
+				spoil(child)
+			}
+		}
+		spoil(arr.Data())
+		if bad, ok := errors.AsType[*columnar.CastError](columnar.CheckText(arr)); !ok || bad.Row != 2 {
+			t.Errorf("%s: %+v", typ, bad)
+		}
+	}
+}
+
+func TestADictionaryThatOutgrowsAnArrayIsAnError(t *testing.T) {
+	values := sliced(t, arrow.BinaryTypes.String, `"`+strings.Repeat("x", 1<<20)+`"`)
+	indexes := sliced(t, arrow.PrimitiveTypes.Int32, strings.Repeat("0,", 2100)+"0")
+	arr := array.NewDictionaryArray(&arrow.DictionaryType{IndexType: indexes.DataType(), ValueType: values.DataType()}, indexes, values)
+	if _, err := columnar.Cast(memory.DefaultAllocator, arr, arrow.BinaryTypes.String); !errors.Is(err, errs.ErrInvalidData) {
+		t.Error(err)
+	}
+}
+
 func TestFilterDropsFalseAndNull(t *testing.T) {
 	arr := sliced(t, canonical("int"), "1,2,3,4")
 	rec := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Name: "a", Type: arr.DataType()}}, nil), []arrow.Array{arr}, 4)
@@ -160,7 +226,8 @@ func TestPartitionValuesReadAndWrite(t *testing.T) {
 		{"string", "", ""}, {"int", "", ""}, {"string", " a ", " a "}, {"binary", "é", "é"}, {"boolean", "True", "true"}, {"boolean", "false", "false"},
 		{"long", "-9223372036854775808", "-9223372036854775808"}, {"float", "1.1", "1.1"}, {"double", "1e10", "1.0E10"},
 		{"double", "-inf", "-Infinity"}, {"double", "NaN", "NaN"}, {"decimal(12,8)", "1E-8", "0.00000001"}, {"decimal(5,2)", "-1.5", "-1.50"},
-		{"date", "0001-01-01", "0001-01-01"}, {"date", "+10000-01-01", "+10000-01-01"},
+		{"date", "0001-01-01", "0001-01-01"}, {"date", "0000-01-01", "0000-01-01"}, {"date", "9999-12-31", "9999-12-31"},
+		{"timestamp", "0000-01-01 00:00:00", "0000-01-01T00:00:00.000000Z"}, {"timestamp_ntz", "9999-12-31T23:59:59.999999", "9999-12-31 23:59:59.999999"},
 		{"timestamp", "2024-01-01 10:00:00", "2024-01-01T10:00:00.000000Z"},
 		{"timestamp", "2024-01-01T10:00:00.123456Z", "2024-01-01T10:00:00.123456Z"},
 		{"timestamp_ntz", "2024-01-01", "2024-01-01 00:00:00"}, {"timestamp_ntz", "1969-12-31 23:59:59.000001", "1969-12-31 23:59:59.000001"},
@@ -179,6 +246,30 @@ func TestPartitionValuesReadAndWrite(t *testing.T) {
 	}
 	if logged, err := json.Marshal(actions.PartitionValues{"p": ""}); string(logged) != `{"p":null}` {
 		t.Errorf("null is logged as %s, %v", logged, err)
+	}
+}
+
+func TestPartitionValuesOfLongYearsAreReadButNotWritten(t *testing.T) {
+	for ddl, limit := range map[string]int64{"date": math.MaxInt32, "timestamp": math.MaxInt64, "timestamp_ntz": math.MaxInt64} {
+		dt := canonical(ddl)
+		values := []int64{limit, -limit, -limit - 1}
+		for text, step := range map[string]int64{"+10000-01-01": 0, "0000-01-01": -1} {
+			v, err := columnar.ParsePartitionValue(dt, text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			values = append(values, v.Int+step)
+		}
+		for _, n := range values {
+			arr, err := columnar.Repeat(checked(t), dt, columnar.Value{Int: n}, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if text, err := columnar.PartitionValue(arr, 0); !errors.Is(err, errs.ErrInvalidData) {
+				t.Errorf("%s %d: got %q, %v", ddl, n, text, err)
+			}
+			arr.Release()
+		}
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
+
+	"github.com/deltactl/deltactl/internal/variant"
 )
 
 // AppendKey appends an encoding of one row of a canonical column. Within a type,
@@ -91,13 +93,9 @@ func appendMap(buf []byte, m *array.Map, row int) []byte {
 	return buf
 }
 
-// variantJSON fails on a damaged value, on which Arrow's decoder may panic.
+// variantJSON fails on a damaged value.
 func variantJSON(a *extensions.VariantArray, row int) (text []byte, ok bool) {
-	defer func() { ok = recover() == nil && ok }()
-	v, err := a.Value(row)
-	if err != nil {
-		return nil, false
-	}
-	text, err = v.MarshalJSON()
+	parts := a.Storage().(*array.Struct)
+	text, err := variant.AppendJSON(nil, parts.Field(0).(*array.Binary).Value(row), parts.Field(1).(*array.Binary).Value(row))
 	return text, err == nil
 }

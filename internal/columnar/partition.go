@@ -41,7 +41,8 @@ func ParsePartitionValue(dt arrow.DataType, value string) (Value, error) {
 
 // PartitionValue returns the text under which the log records a row of a
 // canonical column. Null gives "", and so does an empty string, which Delta
-// cannot tell from it. The result does not share the array's memory.
+// cannot tell from it. A value that the log cannot hold is ErrInvalidData. The
+// result does not share the array's memory.
 func PartitionValue(arr arrow.Array, row int) (string, error) {
 	if IsNull(arr, row) {
 		return "", nil
@@ -54,9 +55,30 @@ func PartitionValue(arr arrow.Array, row int) (string, error) {
 	if !utf8.ValidString(v.Text) {
 		return "", errs.New(errs.ErrInvalidData, "the partition value %.100q is not UTF-8, so the log cannot hold it", v.Text)
 	}
+	if t, ok := arr.DataType().(*arrow.Decimal128Type); ok && !v.Decimal.FitsInPrecision(t.Precision) {
+		return "", errs.New(errs.ErrInvalidData, "the partition value %s has too many digits for %s", FormatValue(t, v), typeName(t))
+	}
+	if !hasShortYear(arr.DataType(), v) {
+		return "", errs.WithHint(
+			errs.New(errs.ErrInvalidData, "the partition value %s is outside the years 0000 to 9999, so not every engine could read the table", FormatValue(arr.DataType(), v)),
+			"use null or 9999-12-31 for a time without end, or partition by another column")
+	}
 	if v.Float == 0 {
 		v.Float = 0 // The two zeros are one partition.
 	}
 	v.Text = strings.Clone(v.Text)
 	return FormatValue(arr.DataType(), v), nil
+}
+
+// hasShortYear reports false for a date or timestamp whose year needs a sign or
+// a fifth digit.
+func hasShortYear(dt arrow.DataType, v Value) bool {
+	const firstDay, lastDay = -719_528, 2_932_896 // 0000-01-01 and 9999-12-31
+	switch dt.ID() {
+	case arrow.DATE32:
+		return firstDay <= v.Int && v.Int <= lastDay
+	case arrow.TIMESTAMP:
+		return firstDay <= Days(v.Int) && Days(v.Int) <= lastDay
+	}
+	return true
 }

@@ -12,7 +12,7 @@ import (
 
 // Take returns the given rows of arr, in that order, as a new array without an
 // offset. A negative index gives null. The caller releases the result. As with
-// any Arrow array, a string or binary column must stay under 2 GiB.
+// any Arrow array, a string or binary column must stay under 2 GiB, or Take panics.
 func Take(mem memory.Allocator, arr arrow.Array, rows []int32) arrow.Array {
 	return fromData(takeData(mem, arr.Data(), rows))
 }
@@ -191,7 +191,7 @@ func takeOffsets(mem memory.Allocator, src arrow.ArrayData, rows []int32) (in []
 		out[i+1] = int32(total)
 	}
 	if total > math.MaxInt32 {
-		panic("columnar: the rows taken exceed 2 GiB in one column")
+		panic(errTooLarge)
 	}
 	return in, buffer, total
 }

@@ -2,11 +2,14 @@ package columnar
 
 import (
 	"math"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
 // ParseValue reads the text of a value of a flat canonical type. It fails rather
@@ -116,4 +119,67 @@ func formatFloat(f float64, bits int) string {
 		return digits + "E" + strconv.Itoa(power)
 	}
 	return digits
+}
+
+// CheckText returns a *CastError for a row of a canonical array that holds, at
+// any depth, a string that is not UTF-8. Some engines fail on a file with one.
+func CheckText(arr arrow.Array) error {
+	if row, text := findBadText(arr, 0, arr.Len()); row >= 0 {
+		return &CastError{Row: row, Value: strings.Clone(text), To: "string, which must be UTF-8"}
+	}
+	return nil
+}
+
+// plainlyValid checks the rows' bytes at once: all are valid if those are, and no
+// row starts inside a character.
+func plainlyValid(a *array.String, from, to int) bool {
+	if from >= to || len(a.ValueBytes()) == 0 {
+		return true
+	}
+	text, offsets := a.Data().Buffers()[2].Bytes(), a.ValueOffsets()[from:to+1]
+	end := offsets[len(offsets)-1]
+	for _, start := range offsets {
+		if start < end && !utf8.RuneStart(text[start]) {
+			return false
+		}
+	}
+	return utf8.Valid(text[offsets[0]:end])
+}
+
+// findBadText searches the rows in [from, to), and returns -1 if all are sound.
+func findBadText(arr arrow.Array, from, to int) (int, string) {
+	switch a := arr.(type) {
+	case *array.String:
+		if plainlyValid(a, from, to) {
+			break
+		}
+		for row := from; row < to; row++ {
+			if !utf8.ValidString(a.Value(row)) && a.IsValid(row) {
+				return row, a.Value(row)
+			}
+		}
+	case *array.Struct:
+		for i := range a.NumField() {
+			for row, text := findBadText(a.Field(i), from, to); row >= 0; row, text = findBadText(a.Field(i), row+1, to) {
+				if a.IsValid(row) {
+					return row, text
+				}
+			}
+		}
+	case array.ListLike:
+		end := func(row int) int { _, end := a.ValueOffsets(row); return int(end) }
+		for from < to {
+			start, _ := a.ValueOffsets(from)
+			element, text := findBadText(a.ListValues(), int(start), end(to-1))
+			if element < 0 {
+				break
+			}
+			row := sort.Search(to, func(row int) bool { return end(row) > element })
+			if a.IsValid(row) {
+				return row, text
+			}
+			from = row + 1
+		}
+	}
+	return -1, ""
 }

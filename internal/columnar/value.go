@@ -122,7 +122,7 @@ func Build(mem memory.Allocator, dt arrow.DataType, n int, value func(row int) (
 			return nil, err
 		}
 		if size += len(v.Text); size > math.MaxInt32 {
-			return nil, errTooLarge()
+			return nil, errTooLarge
 		}
 		AppendValue(builder, v)
 	}
@@ -172,7 +172,7 @@ func Repeat(mem memory.Allocator, dt arrow.DataType, v Value, n int) (arrow.Arra
 		return Nulls(mem, dt, n), nil
 	}
 	if len(v.Text) > math.MaxInt32/n {
-		return nil, errTooLarge()
+		return nil, errTooLarge
 	}
 	buffers := []*memory.Buffer{nil}
 	switch dt.ID() {

@@ -34,7 +34,7 @@ func anchor(state *replay.State) logfile.File {
 }
 
 // catchUp checks every commit after prev for conflicts, and returns the latest state.
-func (t *Txn) catchUp(ctx context.Context, prev *replay.State, removed map[string]bool) (*replay.State, error) {
+func (t *Txn) catchUp(ctx context.Context, prev *replay.State) (*replay.State, error) {
 	var (
 		files    []logfile.File
 		anchored = true
@@ -68,7 +68,7 @@ func (t *Txn) catchUp(ctx context.Context, prev *replay.State, removed map[strin
 			return nil, err
 		}
 		for i, file := range window {
-			if prev, err = t.follow(prev, file, commits[i], removed); err != nil {
+			if prev, err = t.follow(prev, file, commits[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -77,7 +77,7 @@ func (t *Txn) catchUp(ctx context.Context, prev *replay.State, removed map[strin
 }
 
 // follow checks one winning commit, and returns the state after it.
-func (t *Txn) follow(prev *replay.State, file logfile.File, list []actions.Action, removed map[string]bool) (*replay.State, error) {
+func (t *Txn) follow(prev *replay.State, file logfile.File, list []actions.Action) (*replay.State, error) {
 	w := newWinner(file.Version, list)
 	if w.info.TxnID == t.id {
 		// The store said that the version was taken, and it was taken by us:
@@ -88,7 +88,7 @@ func (t *Txn) follow(prev *replay.State, file logfile.File, list []actions.Actio
 	if prev != nil {
 		before = prev.Def
 	}
-	if err := t.checkWinner(w, before, removed); err != nil {
+	if err := t.checkWinner(w, before); err != nil {
 		return nil, err
 	}
 	if prev == nil {

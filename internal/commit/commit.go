@@ -48,14 +48,13 @@ func (t *Txn) Commit(ctx context.Context) (Result, error) {
 		return Result{}, errs.New(errs.ErrInvalidArgument, "the transaction has ended")
 	}
 	t.finished = true
-	removed, err := t.validate()
-	if err != nil {
+	if err := t.validate(); err != nil {
 		return Result{}, err
 	}
 	prev, blindTries := t.base, 0
 	for lost := 0; ; lost++ {
 		started := time.Now()
-		latest, err := t.catchUp(ctx, prev, removed)
+		latest, err := t.catchUp(ctx, prev)
 		if own, ok := errors.AsType[*landed](err); ok {
 			return t.finish(ctx, own.prev, own.actions)
 		}

@@ -262,3 +262,13 @@ func TestTheCommitThatMakesATableAppendOnlyMayRemoveRows(t *testing.T) {
 	_, err := commitOn(t, state, file("b0").Remove(1, true))
 	wantKind(t, err, errs.ErrInvalidArgument)
 }
+
+func TestInCommitTimestampsCountFromTheCommitThatAddsTheFeature(t *testing.T) {
+	store := storetest.NewMemory(t, nil).Store
+	dormant := metadata("id long, p string", tabledef.PropICT, "true")
+	check(store.Put(t.Context(), logfile.CommitKey(0), must(actions.Marshal(legacy(1, 2), dormant))))
+	state := must(commitOn(t, latest(t, store), with(dormant, "k", "v"))).State
+	if from, _ := state.Def.Property(tabledef.PropICTEnablementVersion); from != "1" {
+		t.Errorf("they count from version %q", from)
+	}
+}

@@ -50,7 +50,7 @@ func only[T actions.Action](list []actions.Action) func(func(T) bool) {
 }
 
 // checkWinner fails if the transaction cannot follow w, which was applied to before.
-func (t *Txn) checkWinner(w *winner, before *tabledef.Def, removed map[string]bool) error {
+func (t *Txn) checkWinner(w *winner, before *tabledef.Def) error {
 	if before == nil {
 		if err := t.join(w); err != nil {
 			return err
@@ -74,10 +74,17 @@ func (t *Txn) checkWinner(w *winner, before *tabledef.Def, removed map[string]bo
 	}
 	for remove := range only[*actions.Remove](w.actions) {
 		switch path := actions.CanonicalPath(remove.Path); {
-		case removed[path]:
+		case t.removed[path]:
 			return w.conflict("it removed %s, which this transaction removes too", path)
+		case t.added[path]:
+			return w.conflict("it removed %s, which this transaction adds again", path)
 		case t.reads.all || t.reads.paths[path]:
 			return w.conflict("it removed %s, which this transaction read", path)
+		}
+	}
+	for add := range only[*actions.Add](w.actions) {
+		if path := actions.CanonicalPath(add.Path); t.added[path] {
+			return w.conflict("it added %s, which this transaction adds too", path)
 		}
 	}
 	return nil

@@ -62,6 +62,8 @@ func TestConflicts(t *testing.T) {
 		{"compaction after an append", nil, appendTo("a1"), compact("a2"), ""},
 		{"two compactions", nil, compact("a1"), compact("a2"), "removes too"},
 		{"two deletion vectors on one file", []string{tabledef.PropDeletionVectors, "true"}, mask("one"), mask("two"), "removes too"},
+		{"one file added by both", nil, appendTo("a1"), appendTo("a1"), "adds too"},
+		{"a file added again is removed", nil, stage(file("b0").Remove(1, true)), appendTo("b0"), "adds again"},
 		{"a file that was read is removed", nil, stage(file("b0").Remove(1, true)), func(x *Txn) { x.ReadFile(file("b0")) }, "read"},
 		{"another file is removed", nil, stage(file("b0").Remove(1, true)), func(x *Txn) { x.ReadFile(file("a0")) }, ""},
 		{"any file is removed after reading all", nil, stage(file("b0").Remove(1, true)), readAll, "read"},

@@ -62,6 +62,7 @@ type Txn struct {
 	files                    []actions.Action // adds, removes and change files
 	apps                     []*actions.SetTransaction
 	domains                  []*actions.DomainMetadata
+	added, removed           map[string]bool // the canonical paths among files, once validated
 	reads                    reads
 	finished                 bool
 }
@@ -242,7 +243,7 @@ func (t *Txn) ReadAll() { t.reads.all = true }
 func (t *Txn) ReadWhere(p *stats.Pruner) { t.reads.predicates = append(t.reads.predicates, p) }
 
 // ReadFile records that the commit depends on a file, so that its concurrent
-// removal is a conflict. A file that the commit removes needs no such record.
+// removal is a conflict. A file that the commit adds or removes needs no such record.
 func (t *Txn) ReadFile(file *actions.Add) { t.reads.paths[actions.CanonicalPath(file.Path)] = true }
 
 // AppVersion returns the version last recorded for an application, staged ones

@@ -16,37 +16,37 @@ func CheckRemovable(def *tabledef.Def) error {
 }
 
 // validate refuses file actions that would leave a table which other engines
-// misread. It returns the canonical paths of the files removed.
-func (t *Txn) validate() (removed map[string]bool, err error) {
-	added, removed := map[string]bool{}, map[string]bool{}
+// misread. It fills t.added and t.removed.
+func (t *Txn) validate() error {
+	t.added, t.removed = map[string]bool{}, map[string]bool{}
 	tombstones := map[actions.FileKey]bool{}
 	for remove := range only[*actions.Remove](t.files) {
 		key := remove.Key()
-		if removed[key.Path] {
-			return nil, errs.New(errs.ErrInvalidArgument, "the file %s is removed twice", key.Path)
+		if t.removed[key.Path] {
+			return errs.New(errs.ErrInvalidArgument, "the file %s is removed twice", key.Path)
 		}
-		removed[key.Path], tombstones[key] = true, true
+		t.removed[key.Path], tombstones[key] = true, true
 		// The commit that makes a table append-only, as a restore may, is not bound by it.
 		if remove.DataChange && t.base != nil && CheckRemovable(t.base.Def) != nil {
 			if err := CheckRemovable(t.def); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 	for add := range only[*actions.Add](t.files) {
 		key := add.Key()
-		if added[key.Path] {
-			return nil, errs.New(errs.ErrInvalidArgument, "the file %s is added twice", key.Path)
+		if t.added[key.Path] {
+			return errs.New(errs.ErrInvalidArgument, "the file %s is added twice", key.Path)
 		}
 		if tombstones[key] {
-			return nil, errs.New(errs.ErrInvalidArgument, "the file %s is both added and removed", key.Path)
+			return errs.New(errs.ErrInvalidArgument, "the file %s is both added and removed", key.Path)
 		}
-		added[key.Path] = true
+		t.added[key.Path] = true
 		if err := checkAdd(t.def, add); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return removed, nil
+	return nil
 }
 
 func checkAdd(def *tabledef.Def, add *actions.Add) error {

@@ -46,7 +46,10 @@ func (s *fileScan) next(ctx context.Context) (batch arrow.RecordBatch, err error
 			return nil, err
 		}
 		if span.keep = s.rows.pick(span.position, span.count); span.kept() > 0 {
-			batch, err = s.batchOf(span)
+			if batch, err = s.batchOf(span); err != nil {
+				s.rows.rewind()
+				err = s.groups.retry(span, err)
+			}
 		}
 	}
 	return batch, err
@@ -125,7 +128,7 @@ func (s *fileScan) openWithVector(ctx context.Context) (file *pqread.File, err e
 		size = -1
 	}
 	for {
-		if s.object, err = store.OpenFile(ctx, key, size); err != nil {
+		if s.object, err = store.OpenFile(ctx, key, &logstore.FileOptions{Size: size}); err != nil {
 			return nil, err
 		}
 		file, err = pqread.Open(s.object, s.object.Size(), opts)

@@ -18,11 +18,15 @@ import (
 // ParquetInput is a Parquet file that belongs to no table. Damage in it is
 // errs.ErrInvalidData.
 type ParquetInput struct {
-	name   string
-	r      io.ReaderAt
-	size   int64
-	rows   int64
-	schema *arrow.Schema
+	// Round drops the nanoseconds of INT96 timestamps, which are otherwise an error.
+	Round bool
+
+	name     string
+	r        io.ReaderAt
+	size     int64
+	rows     int64
+	schema   *arrow.Schema
+	refusals []error
 }
 
 // OpenParquet reads the footer of a file, which name identifies in errors.
@@ -34,7 +38,7 @@ func OpenParquet(name string, r io.ReaderAt, size int64) (_ *ParquetInput, err e
 	if err != nil {
 		return nil, err
 	}
-	if in.schema, err = file.Schema(); err != nil {
+	if in.schema, in.refusals, err = file.Schema(); err != nil {
 		return nil, err
 	}
 	in.rows = file.Rows()
@@ -54,6 +58,10 @@ func (in *ParquetInput) explain(err *error) {
 // timestamps in nanoseconds stay so, and columnar.Cast can refuse to cut them.
 func (in *ParquetInput) Schema() *arrow.Schema { return in.schema }
 
+// Refusals has an entry for each column: nil, or why Delta has no type for it.
+// Such a column has the null type in Schema, and its values are not read.
+func (in *ParquetInput) Refusals() []error { return in.refusals }
+
 // Rows returns the number of rows in the file.
 func (in *ParquetInput) Rows() int64 { return in.rows }
 
@@ -71,11 +79,11 @@ func (in *ParquetInput) Batches(ctx context.Context, mem memory.Allocator) iter.
 	}
 }
 
-func (in *ParquetInput) next(ctx context.Context, walk *groupWalk, mem memory.Allocator) (_ arrow.RecordBatch, err error) {
+func (in *ParquetInput) next(ctx context.Context, walk *groupWalk, mem memory.Allocator) (batch arrow.RecordBatch, err error) {
 	defer in.explain(&err)
 	defer errs.Recover(&err, "it")
 	if walk.file == nil {
-		if walk.file, err = pqread.Open(in.r, in.size, pqread.Options{Allocator: mem}); err != nil {
+		if walk.file, err = pqread.Open(in.r, in.size, pqread.Options{Allocator: mem, Exact: !in.Round}); err != nil {
 			return nil, err
 		}
 		for _, f := range in.schema.Fields() {
@@ -86,13 +94,22 @@ func (in *ParquetInput) next(ctx context.Context, walk *groupWalk, mem memory.Al
 			walk.columns = append(walk.columns, column)
 		}
 	}
-	span, err := walk.next(ctx)
-	if err != nil || span.count == 0 {
-		return nil, err
+	for batch == nil && err == nil {
+		var span rowSpan
+		if span, err = walk.next(ctx); err != nil || span.count == 0 {
+			return nil, err
+		}
+		if batch, err = in.batchOf(walk, span); err != nil {
+			err = walk.retry(span, err)
+		}
 	}
+	return batch, err
+}
+
+func (in *ParquetInput) batchOf(walk *groupWalk, span rowSpan) (arrow.RecordBatch, error) {
 	arrays := make([]arrow.Array, len(walk.columns))
 	defer releaseArrays(arrays)
-	err = decodeColumns(arrays, span.count, func(i int) (arrow.Array, error) { return walk.columns[i].Read(span.row, span.count) })
+	err := decodeColumns(arrays, span.count, func(i int) (arrow.Array, error) { return walk.columns[i].Read(span.row, span.count) })
 	if err != nil {
 		return nil, err
 	}

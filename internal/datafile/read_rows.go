@@ -1,7 +1,9 @@
 package datafile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -34,7 +36,6 @@ type groupWalk struct {
 	upcoming []*pqread.Group // after the current one; nil until first listed
 	group    *pqread.Group
 	row      int64
-	step     int
 }
 
 // next returns the next span, or an empty one at the end.
@@ -58,7 +59,7 @@ func (w *groupWalk) next(ctx context.Context) (rowSpan, error) {
 			return rowSpan{}, err
 		}
 	}
-	span := rowSpan{position: w.group.FirstRow + w.row, row: w.row, count: int(min(int64(w.step), w.group.Rows-w.row))}
+	span := rowSpan{position: w.group.FirstRow + w.row, row: w.row, count: int(min(int64(w.file.Step), w.group.Rows-w.row))}
 	w.row += int64(span.count)
 	return span, nil
 }
@@ -76,8 +77,19 @@ func (w *groupWalk) startGroup() error {
 		rowSize += size
 	}
 	w.group, w.upcoming = w.upcoming[0], w.upcoming[1:]
-	w.row, w.step = 0, max(1, min(w.batchRows, int(readBatchBytes/rowSize)))
+	w.row, w.file.Step = 0, max(1, min(w.batchRows, int(readBatchBytes/rowSize)))
 	return nil
+}
+
+// retry goes back to the start of a span that failed, if smaller ones may
+// succeed: a group's mean row can be far smaller than its largest. Otherwise it
+// returns the failure.
+func (w *groupWalk) retry(span rowSpan, failure error) error {
+	if !errors.Is(failure, pqread.ErrTooLarge) || w.file.Step == 1 {
+		return failure
+	}
+	w.row, w.file.Step = span.row, max(1, w.file.Step/16)
+	return w.file.StartGroup([]*pqread.Group{w.group})
 }
 
 // rowPicker applies a deletion vector and Source.Only.
@@ -92,16 +104,21 @@ func (p *rowPicker) start(only *roaring64.Bitmap, file *pqread.File) error {
 	if p.deleted != nil && !p.deleted.IsEmpty() && p.deleted.Maximum() >= uint64(file.Rows()) {
 		return errs.New(errs.ErrCorrupt, "it has %d rows, but its deletion vector deletes row %d", file.Rows(), p.deleted.Maximum())
 	}
-	switch {
-	case only != nil:
+	if only != nil {
 		if p.deleted != nil {
 			only = roaring64.AndNot(only, p.deleted)
 		}
-		p.only, p.deleted, p.marks = only, nil, only.Iterator()
-	case p.deleted != nil:
-		p.marks = p.deleted.Iterator()
+		p.only, p.deleted = only, nil
 	}
+	p.rewind()
 	return nil
+}
+
+// rewind lets pick start again from any position.
+func (p *rowPicker) rewind() {
+	if marked := cmp.Or(p.only, p.deleted); marked != nil {
+		p.marks = marked.Iterator()
+	}
 }
 
 // hasAny reports whether any of n rows from a position is picked.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/datafile/pqread"
 	"github.com/deltactl/deltactl/internal/dv"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/expr"
@@ -267,6 +268,58 @@ func TestLongRepeatedStringsMakeSmallBatches(t *testing.T) {
 	}
 	if rows != 2000 {
 		t.Error(rows)
+	}
+}
+
+func TestRowsFarAboveTheMeanAreReadInSmallerBatches(t *testing.T) {
+	const small, rows, large = 4000, 4200, 1 << 20
+	c := newReadCase(t, "s string")
+	b := array.NewDictionaryBuilder(memory.DefaultAllocator, &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String})
+	for i := range small {
+		c.check(b.AppendValueFromString(fmt.Sprint(i)))
+	}
+	c.check(b.AppendValueFromString(strings.Repeat("x", large)))
+	b.AppendIndices(slices.Repeat([]int{small}, rows-small-1), nil)
+	column := b.NewArray()
+	var out bytes.Buffer
+	schema := arrow.NewSchema([]arrow.Field{{Name: "s", Type: column.DataType()}}, nil)
+	w, err := pqarrow.NewFileWriter(schema, &out,
+		parquet.NewWriterProperties(parquet.WithStats(false), parquet.WithDictionaryPageSizeLimit(4*large)), pqarrow.DefaultWriterProps())
+	c.check(err)
+	c.check(errors.Join(w.Write(array.NewRecordBatch(schema, []arrow.Array{column}, rows)), w.Close()))
+	c.check(c.store.Put(t.Context(), "f", out.Bytes()))
+	in, err := OpenParquet("f", bytes.NewReader(out.Bytes()), int64(out.Len()))
+	c.check(err)
+
+	odd := roaring64.New()
+	for row := uint64(1); row < rows; row += 2 {
+		odd.Add(row)
+	}
+	r := c.reader(ReadOptions{Recycle: true})
+	for name, read := range map[string]struct {
+		batches    iter.Seq2[arrow.RecordBatch, error]
+		row, apart int
+	}{
+		"odd rows": {r.Read(t.Context(), Source{Path: "f", Only: odd}), 1, 2},
+		"last row": {r.Read(t.Context(), Source{Path: "f", Only: roaring64.BitmapOf(rows - 1)}), rows - 1, 1},
+		"input":    {in.Batches(t.Context(), pqread.Recycler()), 0, 1},
+	} {
+		for batch, err := range read.batches {
+			c.check(err)
+			values := batch.Column(0).(*array.String)
+			if len(values.ValueBytes()) > 8*readBatchBytes {
+				t.Errorf("%s: a batch of %d bytes", name, len(values.ValueBytes()))
+			}
+			for i := range values.Len() {
+				if v := values.Value(i); read.row < small && v != fmt.Sprint(read.row) || read.row >= small && len(v) != large {
+					t.Fatalf("%s: row %d is %.20q", name, read.row, v)
+				}
+				read.row += read.apart
+			}
+		}
+		if read.row < rows || read.row >= rows+read.apart {
+			t.Errorf("%s: ended at row %d", name, read.row)
+		}
 	}
 }
 

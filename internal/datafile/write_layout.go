@@ -98,7 +98,7 @@ func (m fieldMapper) structFields(s *actions.StructType, parent string, repeated
 		if m.def != nil {
 			out.Name = m.def.PhysicalName(f)
 			if id, ok := m.def.FieldID(f); ok {
-				out.ID = id
+				out.ID = &id
 			}
 		}
 		nested, _ := f.Metadata["delta.columnMapping.nested.ids"].(map[string]any)
@@ -117,7 +117,7 @@ func (m fieldMapper) describe(out *pqwrite.Field, typ actions.DataType, name str
 	child := func(childName string, typ actions.DataType, nullable bool) error {
 		c := pqwrite.Field{Name: childName, Nullable: nullable, Index: len(out.Children)}
 		if id, err := strconv.ParseFloat(fmt.Sprint(ids[idPath+"."+childName]), 64); err == nil {
-			c.ID = int32(id)
+			c.ID = new(int32(id))
 		}
 		err := m.describe(&c, typ, name, true, ids, idPath+"."+childName)
 		out.Children = append(out.Children, c)

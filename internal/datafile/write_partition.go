@@ -163,7 +163,7 @@ func partitionFolder(name, value string) string {
 	if value == "" {
 		value = "__HIVE_DEFAULT_PARTITION__"
 	}
-	folder := hiveEscape(name) + "=" + hiveEscape(value)
+	folder := SafeFolder(hiveEscape(name) + "=" + hiveEscape(value))
 	if len(folder) <= maxFolderBytes {
 		return folder
 	}
@@ -174,6 +174,15 @@ func partitionFolder(name, value string) string {
 		cut--
 	}
 	return fmt.Sprintf("%s-%016x", folder[:cut], sum.Sum64())
+}
+
+// SafeFolder escapes a final dot, which Azure and Windows drop from a folder's
+// name. A listing would then not match the log.
+func SafeFolder(name string) string {
+	if rest, ok := strings.CutSuffix(name, "."); ok {
+		return rest + "%2E"
+	}
+	return name
 }
 
 func hiveEscape(s string) string {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
@@ -172,6 +173,12 @@ func TestWriterShortensLongFolders(t *testing.T) {
 	}
 }
 
+func TestNoFolderEndsInADot(t *testing.T) {
+	if got := partitionFolder("p", "A.B. Inc."); got != "p=A.B. Inc%2E" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWriterLogsTimestampPartitionsInUTC(t *testing.T) {
 	local := time.Local
 	time.Local = time.FixedZone("east", 5*3600)
@@ -304,6 +311,40 @@ func TestWriterUsesPhysicalNamesAndFieldIDs(t *testing.T) {
 	c.equal(c.columns(add), "[col-s#2 col-x#3 col-l#4 list#0 element#100 col-p#1]")
 	c.equal(add.PartitionValues, "map[col-p:7]")
 	c.equal(add.Stats, `{"numRecords":1,"minValues":{"col-s":{"col-x":1}},"maxValues":{"col-s":{"col-x":1}},"nullCount":{"col-s":{"col-x":0},"col-l":1}}`)
+}
+
+func TestWriterKeepsAFieldIDOfZero(t *testing.T) {
+	c := newReadCase(t, "a int, b int")
+	c.def.Mapping = tabledef.MappingID
+	for i := range c.def.Schema.Fields {
+		f := &c.def.Schema.Fields[i]
+		f.Metadata = map[string]any{tabledef.KeyPhysicalName: f.Name, tabledef.KeyFieldID: int64(i)}
+	}
+	want, batches := c.batch(`[{"a":7,"b":8}]`), 0
+	for got, err := range c.reader(ReadOptions{}).Read(t.Context(), SourceOf(c.write(WriteOptions{}, want)[0])) {
+		if batches++; err != nil || !array.RecordEqual(got, want) {
+			t.Error(got, err)
+		}
+	}
+	c.equal(batches, "1")
+}
+
+func TestWriterRefusesDecimalsBeyondTheirPrecision(t *testing.T) {
+	for _, partition := range [][]string{nil, {"d"}} {
+		for digits, fits := range map[int64]bool{99_999: true, -99_999: true, 100_000: false, -100_000: false, 1<<32 + 5: false} {
+			c := newWriteCase(t, "d decimal(5,2), n int", partition, nil)
+			b := array.NewRecordBuilder(memory.DefaultAllocator, columnar.ArrowSchema(c.def.Schema))
+			b.Field(0).(*array.Decimal128Builder).Append(decimal128.FromI64(digits))
+			b.Field(1).AppendNull()
+			w, err := NewWriter(c.store, c.def, WriteOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err = errors.Join(w.Write(t.Context(), b.NewRecordBatch()), w.Abort(t.Context())); fits && err != nil || !fits && !errors.Is(err, errs.ErrInvalidData) {
+				t.Errorf("%d, partitioned by %v: %v", digits, partition, err)
+			}
+		}
+	}
 }
 
 func TestWriterStoresTimestampNTZUnadjusted(t *testing.T) {

@@ -123,9 +123,19 @@ func (a *alignment) match(from, to *actions.StructType) []int {
 		}
 		if old := from.Index(f.Name); old >= 0 && !slices.Contains(matches, old) {
 			matches[i], a.sameStorage = old, false
+		} else if a.wasDropped(f) {
+			a.sameStorage = false
 		}
 	}
 	return matches
+}
+
+// wasDropped reports whether a field that only the to side has is older than the
+// from side. Unlike one added since, it may have values in the files of both.
+func (a *alignment) wasDropped(f actions.Field) bool {
+	id, mapped := a.defs[1].FieldID(f)
+	last, err := a.defs[0].Int(tabledef.PropMaxColumnID, 0)
+	return mapped && (err != nil || int64(id) <= last)
 }
 
 // common returns the types as which each side reads a column so that both look

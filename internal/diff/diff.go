@@ -121,7 +121,7 @@ func (r *Result) count(ctx context.Context) error {
 // cancel narrows both sides' sources to the rows without a match on the other side.
 func (r *Result) cancel(ctx context.Context, columns []string, opts Options) error {
 	marks := newMarks(opts.MemoryBudget, opts.TempDir)
-	defer marks.close()
+	defer marks.Close()
 	var key []byte
 	var done int64
 	for n, s := range r.sides {

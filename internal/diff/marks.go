@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
-	"os"
 	"slices"
 
-	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/spill"
 )
 
 // digest is 128 bits of SHA-256, which no two different rows can be expected to share.
@@ -42,86 +40,32 @@ const (
 	defaultBudget = 64 << 20
 )
 
-// marks sorts marks into buckets by digest, and spills them over a budget.
-type marks struct {
-	budget, held int64
-	dir          string
-	buckets      [buckets]bucket
-	file         *os.File
-	fileSize     int64
+// marks sorts marks into buckets by digest.
+type marks struct{ *spill.Buckets }
+
+func newMarks(budget int64, dir string) marks {
+	return marks{spill.NewBuckets(dir, buckets, cmp.Or(budget, defaultBudget))}
 }
 
-type bucket struct {
-	held    []byte
-	spilled [][2]int64 // offset and length
-}
-
-func newMarks(budget int64, dir string) *marks {
-	return &marks{budget: cmp.Or(budget, defaultBudget), dir: dir}
-}
-
-func (m *marks) add(k mark) error {
-	b := &m.buckets[k.digest[1]%buckets]
-	for _, word := range [...]uint64{k.digest[0], k.digest[1], uint64(k.side)<<32 | uint64(k.source), k.row} {
-		b.held = binary.LittleEndian.AppendUint64(b.held, word)
+func (m marks) add(k mark) error {
+	var record [markBytes]byte
+	for i, word := range [...]uint64{k.digest[0], k.digest[1], uint64(k.side)<<32 | uint64(k.source), k.row} {
+		binary.LittleEndian.PutUint64(record[8*i:], word)
 	}
-	if m.held += markBytes; m.held <= m.budget {
-		return nil
-	}
-	return spillError(m.spill())
-}
-
-func spillError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errs.WithHint(fmt.Errorf("the diff's temporary file: %w", err), "set TMPDIR to a folder with room: it takes %d bytes a row", markBytes)
-}
-
-func (m *marks) spill() (err error) {
-	if m.file == nil {
-		if m.file, err = os.CreateTemp(m.dir, "deltactl-diff-"); err != nil {
-			return err
-		}
-		_ = os.Remove(m.file.Name()) // where an open file can be removed, a kill leaves nothing
-	}
-	for i := range m.buckets {
-		if b := &m.buckets[i]; len(b.held) > 0 {
-			if _, err := m.file.Write(b.held); err != nil {
-				return err
-			}
-			b.spilled = append(b.spilled, [2]int64{m.fileSize, int64(len(b.held))})
-			m.fileSize += int64(len(b.held))
-			b.held = b.held[:0]
-		}
-	}
-	m.held = 0
-	return nil
-}
-
-func (m *marks) close() {
-	if m.file != nil {
-		_ = m.file.Close()
-		_ = os.Remove(m.file.Name())
-	}
+	return m.Add(int(k.digest[1]%buckets), record[:])
 }
 
 // unmatched calls found on the marks that are left when those of one digest
 // are paired off between the sides.
-func (m *marks) unmatched(ctx context.Context, found func(mark)) error {
+func (m marks) unmatched(ctx context.Context, found func(mark)) error {
 	var list []mark
-	var chunk []byte
-	for i := range m.buckets {
+	for i := range buckets {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		list = appendMarks(list[:0], m.buckets[i].held)
-		for _, span := range m.buckets[i].spilled {
-			chunk = slices.Grow(chunk[:0], int(span[1]))[:span[1]]
-			if _, err := m.file.ReadAt(chunk, span[0]); err != nil {
-				return spillError(err)
-			}
-			list = appendMarks(list, chunk)
+		list = list[:0]
+		if err := m.Read(i, func(records []byte) { list = appendMarks(list, records) }); err != nil {
+			return err
 		}
 		slices.SortFunc(list, func(a, b mark) int { return cmp.Or(compareDigests(a.digest, b.digest), cmp.Compare(a.side, b.side)) })
 		for rest := list; len(rest) > 0; {

@@ -104,7 +104,8 @@ func (b *binder) toText(from arrow.DataType) conversion {
 	case from.ID() == arrow.TIMESTAMP:
 		loc := b.zoneOf(from)
 		return func(v value) (value, bool) {
-			return value{Text: columnar.FormatValue(typeNTZ, value{Int: columnar.ToWall(v.Int, loc)})}, true
+			days, clock := splitTime(v.Int, loc)
+			return value{Text: columnar.FormatDate(days) + columnar.FormatValue(typeNTZ, value{Int: clock})[len(time.DateOnly):]}, true
 		}
 	}
 	return func(v value) (value, bool) { return value{Text: columnar.FormatValue(from, v)}, true }
@@ -148,14 +149,17 @@ func parseText(s string, to arrow.DataType, loc *time.Location) (value, bool) {
 		if end >= 0 {
 			s = s[:end]
 		}
-		d, ok := columnar.ParseDateTime(s)
-		return value{Int: columnar.Days(d.Wall)}, ok && (end < 0 || !d.Partial)
+		days, d, ok := columnar.ParseDateAndClock(s)
+		return value{Int: days}, ok && (end < 0 || !d.Partial) && columnar.FitsInt(to, days)
 	}
-	d, ok := columnar.ParseDateTime(s)
+	days, d, ok := columnar.ParseDateAndClock(s)
 	if to == typeNTZ {
-		return value{Int: d.Wall}, ok
+		loc = time.UTC
+	} else if d.Zoned {
+		d.Wall, loc = d.Instant(time.UTC), time.UTC
 	}
-	return value{Int: d.Instant(loc)}, ok
+	micros, fits := joinTime(days, d.Wall, loc)
+	return value{Int: micros}, ok && fits
 }
 
 func parseFloat(s string, bits int) (value, bool) {
@@ -177,14 +181,15 @@ func (b *binder) zoneOf(t arrow.DataType) *time.Location {
 func (b *binder) betweenTimes(from, to arrow.DataType) conversion {
 	source, target := b.zoneOf(from), b.zoneOf(to)
 	return func(v value) (value, bool) {
-		wall, ok := columnar.Midnight(v.Int)
+		days, clock := v.Int, int64(0)
 		if from != typeDate {
-			wall, ok = columnar.ToWall(v.Int, source), true
+			days, clock = splitTime(v.Int, source)
 		}
 		if to == typeDate {
-			return value{Int: columnar.Days(wall)}, ok
+			return value{Int: days}, true
 		}
-		return value{Int: columnar.FromWall(wall, target)}, ok
+		micros, ok := joinTime(days, clock, target)
+		return value{Int: micros}, ok
 	}
 }
 

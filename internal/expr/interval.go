@@ -109,9 +109,7 @@ func (b *binder) shiftTime(moment *node, sign int64, by *node) *node {
 func shift(typ arrow.DataType, moment, amount int64, months bool, loc *time.Location) (int64, bool) {
 	days, clock := moment, int64(0)
 	if typ != typeDate {
-		wall := columnar.ToWall(moment, loc)
-		days = columnar.Days(wall)
-		clock = wall - days*columnar.MicrosPerDay
+		days, clock = splitTime(moment, loc)
 	}
 	elapsed := int64(0)
 	if months {
@@ -122,33 +120,7 @@ func shift(typ arrow.DataType, moment, amount int64, months bool, loc *time.Loca
 	if typ == typeDate {
 		return days, columnar.FitsInt(typeDate, days)
 	}
-	midnight, inRange := columnar.Midnight(days)
-	wall, fits := addInts(midnight, clock)
-	out, stillFits := addInts(keepOffset(wall, moment, loc), elapsed)
-	return out, inRange && fits && stillFits
-}
-
-// keepOffset is columnar.FromWall, except that a repeated time keeps the offset
-// of the instant from which it was reached.
-func keepOffset(wall, origin int64, loc *time.Location) int64 {
-	if instant := wall - (columnar.ToWall(origin, loc) - origin); columnar.ToWall(instant, loc) == wall {
-		return instant
-	}
-	return columnar.FromWall(wall, loc)
-}
-
-const secondsPerDay = 24 * 60 * 60
-
-func dateOf(days int64) time.Time { return time.Unix(days*secondsPerDay, 0).UTC() }
-
-// daysOf accepts months and days out of range, as time.Date does.
-func daysOf(year int, month time.Month, day int) int64 {
-	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
-}
-
-// addMonths stops at the end of a shorter month.
-func addMonths(days, months int64) int64 {
-	year, month, day := dateOf(days).Date()
-	month += time.Month(months)
-	return min(daysOf(year, month, day), daysOf(year, month+1, 0))
+	moved, fits := rejoinTime(days, clock, moment, loc)
+	out, stillFits := addInts(moved, elapsed)
+	return out, fits && stillFits
 }

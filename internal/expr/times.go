@@ -41,7 +41,10 @@ func timeFunction(name string) function {
 		return fixed(2, func(c *invocation) *node { return c.shiftTime(c.arg(0, typeDate), -1, c.arg(1, typeInt)) })
 	case "datediff", "date_diff":
 		return func(c *invocation) *node {
-			return call(typeInt, func(v []value) (value, error) { return value{Int: v[0].Int - v[1].Int}, nil }, c.typed(typeDate, typeDate)...)
+			return call(typeInt, func(v []value) (value, error) {
+				days := v[0].Int - v[1].Int
+				return value{Int: days}, checkOverflow(columnar.FitsInt(typeInt, days), name, typeInt)
+			}, c.typed(typeDate, typeDate)...)
 		}
 	case "add_months":
 		return func(c *invocation) *node {
@@ -52,10 +55,10 @@ func timeFunction(name string) function {
 		}
 	case "last_day":
 		return func(c *invocation) *node {
-			return call1(typeDate, func(v value) value {
-				year, month, _ := dateOf(v.Int).Date()
-				return value{Int: daysOf(year, month+1, 0)}
-			}, c.typed(typeDate)[0])
+			return c.moveDate(c.typed(typeDate)[0], func(days int64) int64 {
+				year, month, _ := columnar.DateOf(days).Date()
+				return columnar.DaysOf(year, month+1, 0)
+			})
 		}
 	case "make_date":
 		return makeDate
@@ -153,7 +156,7 @@ func (b *binder) extract(name string, n *node) *node {
 	if name != "hour" && name != "minute" && name != "second" {
 		days := b.operand(n, typeDate, name)
 		return finish(&node{op: opCall, typ: typeInt, args: []*node{days}, monotone: name == "year",
-			call: func(v []value) (value, error) { return value{Int: int64(part(dateOf(v[0].Int)))}, nil }})
+			call: func(v []value) (value, error) { return value{Int: int64(part(columnar.DateOf(v[0].Int)))}, nil }})
 	}
 	if n.typ != typeNTZ {
 		n = b.operand(n, typeTimestamp, name)
@@ -181,8 +184,8 @@ func datePart(c *invocation) *node {
 func makeDate(c *invocation) *node {
 	return call(typeDate, func(v []value) (value, error) {
 		year, month, day := int(v[0].Int), time.Month(v[1].Int), int(v[2].Int)
-		days := daysOf(year, month, day)
-		if y, m, d := dateOf(days).Date(); y != year || m != month || d != day || !columnar.FitsInt(typeDate, days) {
+		days := columnar.DaysOf(year, month, day)
+		if y, m, d := columnar.DateOf(days).Date(); y != year || m != month || d != day || !columnar.FitsInt(typeDate, days) {
 			return null, errs.New(errs.ErrInvalidData, "%d-%d-%d is not a date", year, month, day)
 		}
 		return value{Int: days}, nil
@@ -194,7 +197,7 @@ func periodStart(unit string) func(days int64) int64 {
 	months := time.Month(1)
 	switch unit {
 	case "week":
-		return func(days int64) int64 { return days - int64(dateOf(days).Weekday()+6)%7 }
+		return func(days int64) int64 { return days - int64(columnar.DateOf(days).Weekday()+6)%7 }
 	case "month", "mon", "mm":
 	case "quarter":
 		months = 3
@@ -204,8 +207,8 @@ func periodStart(unit string) func(days int64) int64 {
 		return nil
 	}
 	return func(days int64) int64 {
-		year, month, _ := dateOf(days).Date()
-		return daysOf(year, month-(month-1)%months, 1)
+		year, month, _ := columnar.DateOf(days).Date()
+		return columnar.DaysOf(year, month-(month-1)%months, 1)
 	}
 }
 
@@ -214,13 +217,21 @@ func truncateDate(c *invocation) *node {
 	if start == nil {
 		return constant(typeDate, null)
 	}
-	return call1(typeDate, func(v value) value { return value{Int: start(v.Int)} }, days)
+	return c.moveDate(days, start)
+}
+
+// moveDate builds a function from one date to another, which may be out of range.
+func (c *invocation) moveDate(date *node, move func(days int64) int64) *node {
+	return call(typeDate, func(v []value) (value, error) {
+		days := move(v[0].Int)
+		return value{Int: days}, checkOverflow(columnar.FitsInt(typeDate, days), c.name, typeDate)
+	}, date)
 }
 
 func truncateTimestamp(c *invocation) *node {
 	unit, moment, loc := strings.ToLower(constantText(c.args[0], "a unit of time")), c.arg(1, typeTimestamp), c.loc
 	if start := periodStart(unit); start != nil {
-		return c.cast(call1(typeDate, func(v value) value { return value{Int: start(v.Int)} }, c.cast(moment, typeDate)), typeTimestamp)
+		return c.cast(c.moveDate(c.cast(moment, typeDate), start), typeTimestamp)
 	}
 	switch unit {
 	case "dd":
@@ -230,7 +241,9 @@ func truncateTimestamp(c *invocation) *node {
 		return constant(typeTimestamp, null)
 	}
 	_, size := intervalUnit(unit)
-	return call1(typeTimestamp, func(v value) value {
-		return value{Int: keepOffset(floorDiv(columnar.ToWall(v.Int, loc), size)*size, v.Int, loc)}
+	return call(typeTimestamp, func(v []value) (value, error) {
+		days, clock := splitTime(v[0].Int, loc)
+		micros, ok := rejoinTime(days, clock-clock%size, v[0].Int, loc)
+		return value{Int: micros}, checkOverflow(ok, c.name, typeTimestamp)
 	}, moment)
 }

@@ -20,9 +20,10 @@ import (
 
 // storedRows is an open Parquet or Arrow file.
 type storedRows struct {
-	schema  *arrow.Schema
-	batches iter.Seq2[arrow.RecordBatch, error]
-	close   func() error
+	schema   *arrow.Schema
+	refusals []error // by column, of Parquet
+	batches  iter.Seq2[arrow.RecordBatch, error]
+	close    func() error
 }
 
 // surveyBinary reads the schema of a Parquet or Arrow file.
@@ -39,7 +40,7 @@ func (in *Input) surveyBinary(ctx context.Context, f *file, s *stream) error {
 	if err != nil {
 		return err
 	}
-	f.stored = rows.schema
+	f.stored, f.refusals = rows.schema, rows.refusals
 	return rows.close()
 }
 
@@ -53,7 +54,8 @@ func (f *file) openStored(ctx context.Context) (rows storedRows, err error) {
 	} else if in, openErr := datafile.OpenParquet(f.name, r, r.Size()); openErr != nil {
 		err = openErr
 	} else {
-		rows = storedRows{schema: in.Schema(), batches: in.Batches(ctx, nil)}
+		in.Round = f.opts.Round
+		rows = storedRows{schema: in.Schema(), refusals: in.Refusals(), batches: in.Batches(ctx, nil)}
 	}
 	if rows.close = r.Close; err != nil {
 		_ = r.Close()
@@ -153,6 +155,10 @@ func (f *file) convertStored(rec arrow.RecordBatch, first int64) (b *Batch, err 
 				col = cutNanoseconds(col)
 			}
 			cast, err := columnar.Cast(memory.DefaultAllocator, col, c.arrow)
+			if err == nil {
+				columns = append(columns, cast)
+				err = columnar.CheckText(cast)
+			}
 			if bad, ok := errors.AsType[*columnar.CastError](err); ok {
 				p := c.problemf("%v", bad)
 				if t, ok := col.DataType().(*arrow.TimestampType); ok && t.Unit == arrow.Nanosecond && c.kind == toTimestamp {
@@ -163,7 +169,6 @@ func (f *file) convertStored(rec arrow.RecordBatch, first int64) (b *Batch, err 
 			} else if err != nil {
 				return fmt.Errorf("%s, column %s: %w", f.name, c.name, err)
 			}
-			columns = append(columns, cast)
 		}
 		b = &Batch{RecordBatch: array.NewRecordBatch(f.batchSchema, columns, rec.NumRows()), place: place}
 		return nil

@@ -1,6 +1,10 @@
 package ingest
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -104,6 +108,31 @@ func (b *builder) appendNull() {
 		}
 		b.length++
 	}
+}
+
+// repeatsFrom reports whether two values from a row on are equal. Nested values are not compared.
+func (b *builder) repeatsFrom(row int) bool {
+	switch b.kind {
+	case toInteger, toBool, toDate, toTimestamp:
+		return repeats(slices.Clone(b.ints[row:]), cmp.Compare)
+	case toFloat:
+		return repeats(slices.Clone(b.floats[row:]), cmp.Compare)
+	case toDecimal:
+		return repeats(slices.Clone(b.decimals[row:]), decimal128.Num.Cmp)
+	case toString, toBinary:
+		texts := make([]string, 0, b.length-row)
+		for ; row < b.length; row++ {
+			texts = append(texts, view(b.data[b.offsets[row]:b.offsets[row+1]]))
+		}
+		return repeats(texts, strings.Compare)
+	}
+	return false
+}
+
+// repeats reports whether two values are equal, and reorders them.
+func repeats[T comparable](values []T, compare func(a, b T) int) bool {
+	slices.SortFunc(values, compare)
+	return len(slices.Compact(values)) < len(values)
 }
 
 func bufferOf[T arrow.FixedWidthType | arrow.ViewHeader](values []T) *memory.Buffer {

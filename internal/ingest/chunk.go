@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+
+	"github.com/deltactl/deltactl/internal/fanout"
 )
 
 // maxRecordBytes bounds a row, so that a quote left open cannot take all memory.
@@ -89,43 +91,6 @@ func readChunks(f *file, r io.Reader, line, size int, split splitter) iter.Seq2[
 // inOrder runs jobs on every core and yields their results in order. Only a few
 // are under way at once. A result that is never yielded is left to the collector.
 func inOrder[T any](ctx context.Context, jobs func(context.Context) iter.Seq2[func() (T, error), error]) iter.Seq2[T, error] {
-	type result struct {
-		value T
-		err   error
-	}
-	return func(yield func(T, error) bool) {
-		var running sync.WaitGroup
-		defer running.Wait()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-
-		pending := make(chan chan result, min(2*runtime.GOMAXPROCS(0), 32))
-		running.Go(func() {
-			defer close(pending)
-			for job, err := range jobs(ctx) {
-				done := make(chan result, 1)
-				select {
-				case pending <- done:
-				case <-ctx.Done():
-					return
-				}
-				if err != nil {
-					done <- result{err: err}
-					return
-				}
-				running.Go(func() {
-					value, err := job()
-					done <- result{value, err}
-				})
-			}
-		})
-		for done := range pending {
-			if r := <-done; !yield(r.value, r.err) || r.err != nil {
-				return
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			yield(*new(T), err)
-		}
-	}
+	ahead := 1 + min(2*runtime.GOMAXPROCS(0), 32)
+	return fanout.InOrder(ctx, ahead, ahead, jobs)
 }

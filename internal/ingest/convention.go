@@ -40,6 +40,9 @@ func (f *file) markOf(p *profile) decimalMark {
 		return markUsual
 	}
 	shown := p.evidence & both
+	if shown == showsComma && f.csv.delimiter == ',' && f.evidence&showsPoint != 0 {
+		return markUnknown // "12,34" is then a list or a slip, and says nothing of "1,234"
+	}
 	if shown == 0 {
 		// Between commas, "1,2" in another column may as well be a list.
 		if shown = f.evidence & both; shown != showsPoint && shown != 0 && f.csv.delimiter == ',' {
@@ -63,15 +66,10 @@ func (f *file) markOf(p *profile) decimalMark {
 // settled returns the facts of a column under its decimal mark.
 func (f *file) settled(p *profile) [2]facts {
 	chosen := p.by[0]
-	switch {
-	case f.markOf(p) != markComma:
-		if chosen.kinds&kindGrouped != 0 && f.opts.Decimal == "" {
-			chosen.kinds |= kindText
-		}
-	case f.opts.Decimal == "" && f.csv.delimiter == ',' && f.evidence&showsPoint != 0:
-		chosen.kinds |= kindText
-	default:
+	if f.markOf(p) == markComma {
 		chosen = p.by[1]
+	} else if chosen.kinds&kindGrouped != 0 && f.opts.Decimal == "" {
+		chosen.kinds |= kindText
 	}
 	return [2]facts{chosen, chosen}
 }
@@ -84,7 +82,7 @@ func (f *file) orderOf(p *profile) dateOrder {
 	}
 	shown := p.evidence & both
 	if shown == 0 && p.evidence&showsDots != 0 {
-		shown = showsDayFirst
+		shown = showsDayFirst | f.evidence&both
 	} else if shown == 0 {
 		shown = f.evidence & both
 	}

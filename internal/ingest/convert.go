@@ -59,12 +59,7 @@ func (b *builder) appendSpelt(s []byte) *problem {
 	s = bytes.TrimSpace(s)
 	switch {
 	case b.kind == toBinary:
-		data, err := base64.StdEncoding.AppendDecode(nil, s)
-		if err != nil {
-			return b.problemf("%s is not base64, which is how binary values are written", show(s))
-		}
-		b.appendBytes(data)
-		return nil
+		return b.appendBinary(s)
 	case len(s) == 0, len(b.opts.Nulls) == 0 && isNullWord(s) && (b.kind != toVariant || string(s) != "null"):
 		b.appendNull()
 		return nil
@@ -84,6 +79,27 @@ func (b *builder) appendSpelt(s []byte) *problem {
 		return b.problemf("%s cannot be stored in a void column", show(s)).withHint("pass --merge-schema to give the column a type")
 	}
 	return b.appendJSONText(s)
+}
+
+// appendBinary converts a CSV cell. Of the words for null, those of four letters are also base64.
+func (b *builder) appendBinary(s []byte) *problem {
+	if len(s) == 0 || len(b.opts.Nulls) > 0 || !isNullWord(s) {
+		return b.appendBase64(s)
+	}
+	if _, err := base64.StdEncoding.DecodeString(view(s)); err == nil {
+		return b.problemf("%s is ambiguous: it may be null or base64", show(s)).withHint("pass --null %s to read it as null, or --null '' as base64", s)
+	}
+	b.appendNull()
+	return nil
+}
+
+func (b *builder) appendBase64(s []byte) *problem {
+	data, err := base64.StdEncoding.AppendDecode(nil, s)
+	if err != nil {
+		return b.problemf("%s is not base64, which is how binary values are written", show(s))
+	}
+	b.appendBytes(data)
+	return nil
 }
 
 func (b *builder) appendBool(s []byte) *problem {
@@ -169,6 +185,8 @@ func (c *column) readDay(m *moment, s []byte) (int64, *problem) {
 	switch {
 	case m.ordered:
 		order = orderYMD
+	case m.reversible && order != orderYMD:
+		order = orderDMY
 	case m.shortYear && c.opts.DateOrder == "":
 		return 0, c.problemf("%s is ambiguous: its year has two digits", show(s)).withHint(hint)
 	case order != orderUnknown:

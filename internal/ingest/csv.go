@@ -166,7 +166,7 @@ func (l *csvLayout) isTotals(data []byte, row []cell) bool {
 	}
 	switch strings.TrimSuffix(strings.ToLower(string(data[filled[0].start:filled[0].end])), ":") {
 	case "total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "total général":
-		return !slices.ContainsFunc(filled[1:], func(c cell) bool { return !isValue(string(data[c.start:c.end])) })
+		return !slices.ContainsFunc(filled[1:], func(c cell) bool { return !isValue(withoutUnit(string(data[c.start:c.end]))) })
 	}
 	return false
 }
@@ -206,6 +206,9 @@ func (f *file) surveyCSV(c *chunk) (*profile, error) {
 					p.addWords(word)
 				} else {
 					p.addText(text)
+				}
+				if p.by[0].kinds&kindNullWord != 0 && p.nullWord == "" && isNullWord(text) {
+					p.nullWord = string(text)
 				}
 				if p.texts == 1 && p.firstText == "" {
 					p.firstText = show(text) + " (" + c.place(f, int(start)) + ")"

@@ -63,8 +63,8 @@ func sniffRowsOf(d dialect, head []byte, i int, whole bool) (rows []sniffedRow) 
 	return rows
 }
 
-// score is higher the more the rows look like a table with a header.
-func score(rows []sniffedRow) float64 {
+// score is higher the more the rows look like a table, with a header if one is expected.
+func score(rows []sniffedRow, delimiter byte, headed bool) float64 {
 	counts, total, width, broken := map[int]int{}, 0, 0, 0
 	for _, row := range rows {
 		if row.broken {
@@ -83,10 +83,27 @@ func score(rows []sniffedRow) float64 {
 	}
 	result := float64(counts[width])/float64(total) + float64(min(width, 100))/10000 - float64(broken)/float64(total)
 	first := slices.IndexFunc(rows, func(r sniffedRow) bool { return r.filled > 1 })
-	if first >= 0 && namesOnly(rows[first]) && len(rows[first].cells) == width {
+	if headed && first >= 0 && namesOnly(rows[first]) && len(rows[first].cells) == width {
 		result += 0.5
 	}
+	if delimiter != ',' && counts[width] == total && commasAreContent(rows, delimiter) {
+		result += 0.02 // more than any width
+	}
 	return result
+}
+
+// commasAreContent reports whether the commas in rows that were split at another
+// delimiter belong to their cells: they are in numbers or dates, or between tabs.
+func commasAreContent(rows []sniffedRow, delimiter byte) (content bool) {
+	for _, row := range rows {
+		for _, cell := range row.cells {
+			if strings.HasPrefix(cell, ",") || strings.HasSuffix(cell, ",") {
+				return false
+			}
+			content = content || strings.Contains(cell, ",") && (delimiter == '\t' || isValue(cell))
+		}
+	}
+	return content
 }
 
 // chooseDialect tries each syntax that the options leave open.
@@ -106,7 +123,7 @@ func chooseDialect(opts *Options, delimiters string, head []byte, start int, who
 		for j, backslash := range escapes {
 			d.delimiter, d.backslash = delimiters[i], backslash
 			candidate := sniffRowsOf(d, head, start, whole)
-			s := score(candidate)
+			s := score(candidate, d.delimiter, !opts.NoHeader)
 			// One column whose values happen to hold this character is not a table.
 			first := slices.IndexFunc(candidate, func(r sniffedRow) bool { return r.filled > 0 })
 			if i > 0 && first >= 0 && len(candidate[first].cells) == 1 && s < 0.9 {
@@ -170,7 +187,7 @@ func (f *file) sniffCSV(head []byte, whole bool, delimiters string, known *actio
 	l.dataOffset, l.header = header.end, header.cells
 	switch {
 	case opts.NoHeader:
-		l.dataOffset, l.header = header.start, nil
+		l.dataOffset, l.header = start, nil
 		header.cells = make([]string, len(header.cells))
 		if known != nil {
 			copy(header.cells, known.Names())
@@ -237,15 +254,13 @@ func findHeader(rows []sniffedRow, known *actions.StructType) int {
 	}
 	widest, first := 0, 0
 	for _, row := range rows {
-		if !strings.HasPrefix(row.cells[0], "#") {
+		if !row.hashed() {
 			widest = max(widest, row.filled)
 		}
 	}
 	var titles []sniffedRow
 	for i, row := range rows[:min(len(rows), maxTitleRows)] {
-		comment := strings.HasPrefix(row.cells[0], "#") && i+1 < len(rows) &&
-			(strings.HasPrefix(rows[i+1].cells[0], "#") || len(row.cells) != len(rows[i+1].cells))
-		if comment || row.filled == 0 {
+		if row.filled == 0 || isComment(row, rows[i+1:]) {
 			continue
 		}
 		if len(titles) == 0 {
@@ -263,6 +278,21 @@ func findHeader(rows []sniffedRow, known *actions.StructType) int {
 		titles = append(titles, row)
 	}
 	return first
+}
+
+func (r sniffedRow) hashed() bool { return strings.HasPrefix(r.cells[0], "#") }
+
+// isComment tells a comment from a header that begins with #, as its column's values may too.
+func isComment(row sniffedRow, below []sniffedRow) bool {
+	if !row.hashed() || len(below) == 0 {
+		return false
+	}
+	if len(row.cells) != len(below[0].cells) {
+		return true
+	}
+	return below[0].hashed() && slices.ContainsFunc(below, func(r sniffedRow) bool {
+		return r.filled > 0 && (!r.hashed() || len(r.cells) != len(row.cells))
+	})
 }
 
 // isTitle reports whether a row can be passed over for the header below it. More
@@ -287,8 +317,12 @@ func isValue(cell string) bool {
 
 // isName reports whether a cell could name a column, as years and positions do.
 func isName(cell string, position int) bool {
+	return !isValue(cell) || isYear(cell) || cell == strconv.Itoa(position)
+}
+
+func isYear(cell string) bool {
 	n, err := strconv.Atoi(cell)
-	return !isValue(cell) || err == nil && (n >= 1800 && n <= 2200 || n == position)
+	return err == nil && n >= 1800 && n <= 2200
 }
 
 func namesOnly(row sniffedRow) bool {
@@ -316,21 +350,30 @@ func valuesBelow(rows []sniffedRow, column int) bool {
 }
 
 // looksLikeData reports whether header has values where the rows do, and text nowhere that they do not.
+// Years and positions pass for names, unless one stands alone or above more years.
 func looksLikeData(header sniffedRow, body []sniffedRow) bool {
 	if header.cells[0] == "" && header.filled == len(header.cells)-1 {
 		return false // an index column, as pandas writes it
 	}
-	alike := false
+	alike, numerals := false, 0
 	for i, cell := range header.cells {
 		switch {
 		case len(body) > 0 && !valuesBelow(body, i), cell == "", isNullWord([]byte(cell)):
 		case !isValue(cell):
 			return false
-		case !isName(cell, i):
+		case !isName(cell, i), isYear(cell) && yearsBelow(body, i):
 			alike = true
+		default:
+			numerals++
 		}
 	}
-	return alike
+	return alike || numerals == 1
+}
+
+func yearsBelow(rows []sniffedRow, column int) bool {
+	return len(rows) > 0 && !slices.ContainsFunc(rows, func(r sniffedRow) bool {
+		return column < len(r.cells) && isValue(r.cells[column]) && !isYear(r.cells[column])
+	})
 }
 
 // looksLikeUnits reports whether the first row has short words above columns of

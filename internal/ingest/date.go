@@ -82,9 +82,11 @@ type moment struct {
 	days  [3]int64
 	valid [3]bool
 	// ordered is set if the spelling leaves no doubt; the date is then under orderYMD.
-	ordered   bool
-	dotted    bool // 14.03.2024, which hardly anyone writes month first
-	shortYear bool
+	ordered bool
+	// reversible marks 14-Mar-24, which is day first unless the user says ymd.
+	reversible bool
+	dotted     bool // 14.03.2024, which hardly anyone writes month first
+	shortYear  bool
 }
 
 type dateOrder int8
@@ -171,6 +173,10 @@ func readMoment(s string) (m moment, ok bool) {
 	case isLetter(a[0]):
 		m.ordered = true
 		try(orderYMD, c, strconv.Itoa(monthNamed(a)), b)
+	case isLetter(b[0]) && len(a) == 2 && len(c) == 2:
+		m.reversible, b = true, strconv.Itoa(monthNamed(b))
+		try(orderDMY, c, b, a)
+		try(orderYMD, a, b, c)
 	case isLetter(b[0]):
 		if m.ordered = true; len(a) == 4 {
 			a, c = c, a

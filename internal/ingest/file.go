@@ -31,13 +31,16 @@ type file struct {
 
 	// For text.
 	encoding encoding.Encoding // nil for UTF-8
-	csv      *csvLayout
-	profile  *profile
-	evidence evidence
-	root     *column
+	// tentative means that Windows-1252 was guessed from the head alone.
+	tentative bool
+	csv       *csvLayout
+	profile   *profile
+	evidence  evidence
+	root      *column
 
 	// For Parquet and Arrow.
-	stored *arrow.Schema
+	stored   *arrow.Schema
+	refusals []error // by column: why it can only be left out
 
 	batchSchema *arrow.Schema
 }
@@ -58,7 +61,8 @@ func extension(name string) string {
 // binaryFormat recognises the formats that are not text, and refuses those that we do not read.
 func binaryFormat(head []byte, named string) (string, *problem) {
 	switch {
-	case hasPrefix(head, "PAR1") && (named == "parquet" || len(head) > 4 && head[4] < ' ' && head[4] != '\t'):
+	case hasPrefix(head, "PARE") && named == "parquet", // which is then refused as encrypted
+		hasPrefix(head, "PAR1") && (named == "parquet" || len(head) > 4 && head[4] < ' ' && head[4] != '\t'):
 		return "parquet", nil
 	case hasPrefix(head, "ARROW1\x00\x00"), hasPrefix(head, "\xFF\xFF\xFF\xFF"):
 		return "arrow", nil
@@ -201,6 +205,7 @@ func (f *file) chooseEncoding(ctx context.Context, s *stream, thorough bool) (er
 		return readError(f.source, err)
 	}
 	if f.encoding != nil {
+		f.tentative = !thorough && !whole
 		f.notef("%s: not UTF-8, so read as Windows-1252; --encoding chooses another", f.name)
 	}
 	return nil
@@ -212,6 +217,9 @@ func (f *file) checkText(c *chunk) error {
 	// In a Unicode encoding the replacement character can be meant.
 	if _, legacy := f.encoding.(*charmap.Charmap); f.encoding == nil || legacy || f.opts.Encoding != "" && !strings.HasPrefix(strings.ToLower(f.opts.Encoding), "utf") {
 		at = firstInvalid(c.data, f.encoding != nil)
+	}
+	if at < 0 && f.tentative {
+		at = findGarbled(c.data)
 	}
 	if at < 0 {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -221,6 +220,8 @@ func (b *builder) appendJSON(r *jsonReader) *problem {
 		return nil
 	case b.kind == toVariant:
 		return b.appendVariant(r.raw())
+	case kind == '"' && b.kind == toBinary:
+		return b.appendBase64(bytes.TrimSpace(r.text()))
 	case kind == '"':
 		s := r.text()
 		if b.inferred && !b.takesString(bytes.TrimSpace(s)) {
@@ -363,15 +364,8 @@ func (b *builder) appendMap(r *jsonReader) *problem {
 	if len(keys.nulls) > 0 {
 		return b.problemf("a map's key cannot be null")
 	}
-	if keys.kind == toString {
-		var names []string
-		for i := int(b.offsets[b.length]); i < keys.length; i++ {
-			names = append(names, view(keys.data[keys.offsets[i]:keys.offsets[i+1]]))
-		}
-		slices.Sort(names)
-		if count := len(names); len(slices.Compact(names)) < count {
-			return b.problemf("a map repeats a key")
-		}
+	if keys.repeatsFrom(int(b.offsets[b.length])) {
+		return b.problemf("a map repeats a key")
 	}
 	b.endList()
 	return nil

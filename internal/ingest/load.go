@@ -227,6 +227,9 @@ func (l *loader) write(ctx context.Context, plan *Plan) (*Result, error) {
 	}
 	result.Version, result.Committed, result.Created = c.Version, c.Committed, result.Created && c.Version == 0
 	result.Files, result.Bytes, result.DeletedRows, result.RemovedFiles = c.Files, c.Bytes, c.DeletedRows, c.RemovedFiles
+	if !c.DeletedRowsKnown {
+		result.DeletedRows = -1
+	}
 	return result, nil
 }
 

@@ -100,7 +100,12 @@ func (in *Input) surveyAll(ctx context.Context, plan *Plan, known *actions.Struc
 		})
 	}
 	_ = group.Wait() // the first file's failure is reported, not the quickest
+	seen := map[string]int{}
 	for i, f := range files {
+		name := filepath.Clean(in.sources[i].name)
+		if seen[name]++; seen[name] == 2 {
+			plan.notef("%s is named more than once, and is loaded each time", in.sources[i].name)
+		}
 		switch {
 		case failures[i] != nil:
 			return failures[i]
@@ -180,6 +185,11 @@ func (p *Plan) findColumns(t Target) (all *profile, found, declared *actions.Str
 // bindFile matches a file's columns to the plan's by name.
 func (p *Plan) bindFile(f *file, all *profile, declared *actions.StructType, t *Target) error {
 	present := &actions.StructType{}
+	for i, refusal := range f.refusals {
+		if refusal != nil && findField(p.Schema, storedName(f.stored, i)) >= 0 {
+			return errs.WithHint(fmt.Errorf("%s: %w", f.name, refusal), "convert the column first, or leave it out with --schema and --ignore-extra-columns")
+		}
+	}
 	var extra, missing []string
 	for _, name := range f.columnNames() {
 		if i := findField(p.Schema, name); name == "" && i >= 0 {
@@ -262,6 +272,8 @@ func (p *profile) doubt(opts *Options) string {
 		return "is text; if it holds dates with two-digit years, pass --date-order"
 	case k&^(kindsOfNumber|kindText) == 0 && p.texts == 0 && k&kindText != 0:
 		return "is text because the marks in its numbers are unclear; --decimal settles them"
+	case p.nullWord != "":
+		return fmt.Sprintf("is text, so it keeps %s as it is; --null '%[1]s' reads that as null", p.nullWord)
 	}
 	return ""
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -77,6 +78,7 @@ type profile struct {
 
 	values, texts int    // how many could have a type, and how many could not
 	firstText     string // and where it stands
+	nullWord      string // the first in a CSV cell
 
 	fields  []*profile
 	byName  map[string]*profile
@@ -149,9 +151,7 @@ func (p *profile) merge(o *profile, choose func(*profile) [2]facts) {
 	p.by[0].merge(by[0])
 	p.by[1].merge(by[1])
 	p.evidence, p.values, p.texts = p.evidence|o.evidence, p.values+o.values, p.texts+o.texts
-	if p.firstText == "" {
-		p.firstText = o.firstText
-	}
+	p.firstText, p.nullWord = cmp.Or(p.firstText, o.firstText), cmp.Or(p.nullWord, o.nullWord)
 	for _, f := range o.fields {
 		if !p.tooManyKeys() {
 			p.field(f.name).merge(f, choose)
@@ -249,12 +249,13 @@ func (p *profile) addWords(s []byte) {
 	p.texts++
 	p.add(facts{kinds: kindText})
 	if p.evidence&showsWords == 0 {
-		bare := strings.Trim(view(s), "$€£¥₹% ")
-		if n, ok := readNumber(bare, '.'); !ok || n.kinds&(kindCode|kindGrouped) != 0 {
+		if n, ok := readNumber(withoutUnit(view(s)), '.'); !ok || n.kinds&(kindCode|kindGrouped) != 0 {
 			p.evidence |= showsWords
 		}
 	}
 }
+
+func withoutUnit(s string) string { return strings.Trim(s, "$€£¥₹% ") }
 
 func (p *profile) noteFraction(n number) {
 	if p.evidence&showsFraction == 0 && n.kinds&(kindFraction|kindNotFinite) != 0 {

@@ -36,7 +36,7 @@ func (r randomAccess) Close() error { return r.close() }
 
 func (s *source) openAt(ctx context.Context) (randomAccess, error) {
 	if s.store != nil {
-		f, err := s.store.OpenFile(ctx, s.key, -1)
+		f, err := s.store.OpenFile(ctx, s.key, nil)
 		if err != nil {
 			return randomAccess{}, err
 		}

@@ -196,3 +196,25 @@ func firstInvalid(data []byte, decoded bool) int {
 		i += size
 	}
 }
+
+// findGarbled returns the offset of something that UTF-8's Western letters and
+// punctuation turn into when they are decoded as Windows-1252, or -1.
+func findGarbled(data []byte) int {
+	// Each sign is sought by a byte that the common accents lack.
+	for _, sign := range [...]struct {
+		text string
+		rare int
+	}{{"Â", 1}, {"Ã", 1}, {"â€", 3}} {
+		for at := 0; at+len(sign.text) < len(data); at++ {
+			skip := bytes.IndexByte(data[at+sign.rare:], sign.text[sign.rare])
+			if skip < 0 {
+				break
+			}
+			at += skip
+			if end := at + len(sign.text); end < len(data) && data[end] >= utf8.RuneSelf && hasPrefix(data[at:], sign.text) {
+				return at
+			}
+		}
+	}
+	return -1
+}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/walk"
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -19,6 +20,12 @@ const listingThreshold = 1000
 type MissingError struct{ Key string }
 
 func (e *MissingError) Error() string { return "file " + e.Key + " is gone" }
+
+// NotWhole returns the ErrUnavailable error of a version that lacks the file.
+func (e *MissingError) NotWhole(version int64) error {
+	return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d is no longer whole: %w, most likely vacuumed", version, e),
+		"choose a later version, or a named snapshot")
+}
 
 // CheckExist returns a *MissingError unless every file exists. It may range
 // over files twice. progress may be nil.

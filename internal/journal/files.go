@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"fmt"
 	"iter"
 
 	"github.com/deltactl/deltactl/actions"
@@ -95,7 +94,7 @@ func (r Record) adds(ctx context.Context, store *logstore.Store) iter.Seq2[*acti
 			files, bytes = files+1, bytes+add.Size
 		}
 		if files != r.NumFiles || bytes != r.TotalBytes {
-			yield(nil, damaged(r.Manifest, fmt.Sprintf("it lists %d files of %d bytes, not %d of %d", files, bytes, r.NumFiles, r.TotalBytes)))
+			yield(nil, wrongTotals(r.Manifest, files, bytes, r.NumFiles, r.TotalBytes))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"fmt"
 	"hash/crc32"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -27,6 +28,8 @@ const (
 	// SparedDir lists the files that outlived their dropped table, since no log
 	// is left to tell them from those of a write in progress.
 	SparedDir = Dir + "spared/"
+	// ViewDir holds the state of a materialized view, which ends with its table.
+	ViewDir = Dir + "view/"
 )
 
 // Record is a named snapshot or a pin: something that keeps files from vacuum.
@@ -148,6 +151,14 @@ func unseal(key string, data []byte, body any) error {
 }
 
 func damaged(key, why string) error {
-	return errs.WithHint(errs.New(errs.ErrCorrupt, "%s is damaged: %s", key, why),
-		"restore the file from a backup or the bucket's old versions; until then vacuum deletes nothing")
+	err := errs.New(errs.ErrCorrupt, "%s is damaged: %s", key, why)
+	if strings.HasPrefix(key, CondemnedDir) || strings.HasPrefix(key, SparedDir) {
+		// These list only what may go, so without one less is deleted.
+		return errs.WithHint(err, "once no vacuum or drop is running, delete the file and run vacuum again")
+	}
+	return errs.WithHint(err, "restore the file from a backup or the bucket's old versions; until then vacuum deletes nothing")
+}
+
+func wrongTotals(key string, files, bytes, wantFiles, wantBytes int64) error {
+	return damaged(key, fmt.Sprintf("it lists %d files of %d bytes, not %d of %d", files, bytes, wantFiles, wantBytes))
 }

@@ -76,6 +76,42 @@ func TestDamagedSummaryIsPassedOver(t *testing.T) {
 	}
 }
 
+func TestNoChangeToASummaryChangesTheState(t *testing.T) {
+	store := storetest.NewMemory(t, nil)
+	j := fill(t, store.Store, 1)
+	add(t, j, Change{Begin: &Vacuum{ID: "v", Condemned: KeyList{Prefix: CondemnedDir + "v", Parts: 1, Files: 1}}, DropTable: "t"})
+	add(t, j, Change{Loans: []Loan{{Pin: "p", Lender: "mem://lender", TableID: "t", Ended: true}}})
+	for j.Entries <= summaryInterval {
+		add(t, j, Change{})
+	}
+	key := numberedKey(summaryDir, summaryOrigin-summaryInterval)
+	whole := must(store.Read(t.Context(), key))
+	versions := [][]byte{whole, bytes.Replace(whole, []byte(`"formatVersion":1`), []byte(`"formatVersion":2`), 1)}
+	for i := range whole {
+		flipped := bytes.Clone(whole)
+		flipped[i] ^= 1
+		versions = append(versions, flipped, whole[:i])
+	}
+	for _, data := range versions {
+		store.PutAt(key, data, time.Now())
+		if got, err := Read(t.Context(), store.Store); err != nil || !reflect.DeepEqual(got.State, j.State) {
+			t.Fatalf("%s gave %+v, %v", data, got, err)
+		}
+	}
+}
+
+func TestAListMustAddUpToItsTotals(t *testing.T) {
+	ctx, store := t.Context(), storetest.NewMemory(t, nil)
+	list, other := must(WriteKeyList(ctx, store.Store, ManifestDir, filesOf("a", "b"))), must(WriteKeyList(ctx, store.Store, ManifestDir, filesOf("a")))
+	store.PutAt(list.partKey(0), must(store.Read(ctx, other.partKey(0))), time.Now())
+	var err error
+	for _, err = range list.Read(ctx, store.Store) {
+	}
+	if !errors.Is(err, errs.ErrCorrupt) {
+		t.Errorf("another list's part gave %v", err)
+	}
+}
+
 func TestUnreadableEntryIsNeverSkipped(t *testing.T) {
 	store := storetest.NewMemory(t, nil)
 	want := fill(t, store.Store, 3)
@@ -165,6 +201,16 @@ func TestListsOfTheFirstFormatStillRead(t *testing.T) {
 	}
 	if !reflect.DeepEqual(condemned, []File{{Key: "stray.parquet", Size: 4}}) {
 		t.Errorf("condemned: %v", condemned)
+	}
+	var pinned int
+	for _, r := range j.Records {
+		for file, err := range r.Pinned.Read(t.Context(), store) {
+			must(store.Stat(t.Context(), must(file, err).Key))
+			pinned++
+		}
+	}
+	if pinned != 2 {
+		t.Errorf("%d files are pinned", pinned)
 	}
 }
 

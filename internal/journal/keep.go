@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/google/uuid"
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/replay"
-	"github.com/deltactl/deltactl/logstore"
 )
 
 // WithManifest gives r an id, stores state as its manifest, and fills in what
@@ -81,8 +79,7 @@ func (j *Journal) checkFiles(ctx context.Context, r Record, progress func(int64)
 	}
 	err := CheckExist(ctx, j.store, r.Needs(ctx, j.store), progress)
 	if missing, ok := errors.AsType[*MissingError](err); ok {
-		return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d is no longer whole: %w, most likely vacuumed", r.Version, missing),
-			"choose a later version")
+		return missing.NotWhole(r.Version)
 	}
 	return err
 }
@@ -99,43 +96,6 @@ func (j *Journal) CheckBacked(tableID string, files iter.Seq2[Needed, error]) er
 		}
 		if file.Store != j.store {
 			return errs.New(errs.ErrUnavailable, "the table has been dropped, and nothing keeps its file %s any more", file.Store.Sub(file.Key).URL())
-		}
-	}
-	return nil
-}
-
-func (j *Journal) checkCondemned(ctx context.Context, r Record) error {
-	if len(j.Vacuums) == 0 {
-		return nil
-	}
-	var needed KeySet
-	for _, key := range r.OwnKeys() {
-		needed.Add(key)
-	}
-	for file, err := range Under(j.store, r.Needs(ctx, j.store)) {
-		if err != nil {
-			return err
-		}
-		needed.Add(file.Key)
-	}
-	for _, vacuum := range slices.Collect(maps.Values(j.Vacuums)) {
-		for file, err := range vacuum.Condemned.Read(ctx, j.store) {
-			if errors.Is(err, logstore.ErrNotExist) {
-				// A vacuum deletes its list after it has recorded that it finished.
-				if refreshErr := j.Refresh(ctx); refreshErr != nil {
-					return refreshErr
-				}
-				if _, unfinished := j.Vacuums[vacuum.ID]; !unfinished {
-					break
-				}
-			}
-			if err != nil {
-				return err
-			}
-			if needed.Has(file.Key) {
-				return errs.WithHint(errs.New(errs.ErrUnavailable, "version %d cannot be kept: a vacuum is deleting its file %s", r.Version, file.Key),
-					"choose a later version; if that vacuum was interrupted, run vacuum again to finish it")
-			}
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -82,6 +83,7 @@ func WriteKeyList(ctx context.Context, store *logstore.Store, dir string, files 
 // and matches logstore.ErrNotExist: its owner may have just been dropped.
 func (l KeyList) Read(ctx context.Context, store *logstore.Store) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
+		var files, bytes int64
 		for i := range l.Parts {
 			part, err := ReadPart(ctx, store, l.partKey(i))
 			if err != nil {
@@ -92,7 +94,11 @@ func (l KeyList) Read(ctx context.Context, store *logstore.Store) iter.Seq2[File
 				if !yield(file, nil) {
 					return
 				}
+				files, bytes = files+1, bytes+file.Size
 			}
+		}
+		if files != l.Files || bytes != l.Bytes {
+			yield(File{}, wrongTotals(l.Prefix+".*.json", files, bytes, l.Files, l.Bytes))
 		}
 	}
 }
@@ -102,8 +108,33 @@ func ReadPart(ctx context.Context, store *logstore.Store, key string) (part []Fi
 	data, err := store.Read(ctx, key)
 	if errors.Is(err, logstore.ErrNotExist) {
 		err = errs.New(errs.ErrCorrupt, "a list in the snapshot journal is missing: %w", err)
+		if strings.HasPrefix(key, CondemnedDir) {
+			err = errs.WithHint(err, "run vacuum again")
+		}
 	} else if err == nil {
 		err = unseal(key, data, &part)
 	}
 	return part, err
+}
+
+// ReadSpared visits the files that outlived the location's dropped tables, and
+// returns the keys of their lists.
+func ReadSpared(ctx context.Context, store *logstore.Store, visit func(File)) (keys []string, err error) {
+	for object, err := range store.List(ctx, &logstore.ListOptions{Prefix: SparedDir}) {
+		if err != nil {
+			return nil, err
+		}
+		if !strings.HasSuffix(object.Key, ".json") {
+			continue
+		}
+		files, err := ReadPart(ctx, store, object.Key)
+		if err != nil && !errors.Is(err, logstore.ErrNotExist) {
+			return nil, err
+		}
+		for _, file := range files {
+			visit(file)
+		}
+		keys = append(keys, object.Key)
+	}
+	return keys, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -85,7 +86,7 @@ func ReadCommitInfo(ctx context.Context, store *logstore.Store, version int64) (
 	}
 	defer func() { _ = r.Close() }()
 	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 0, 32<<10), actions.MaxLineBytes)
+	lines.Buffer(make([]byte, 0, 32<<10), limit.LineBytes)
 	for lines.Scan() {
 		// After a failed read the scanner still hands over the part it has.
 		if info, err := infoOf(lines.Bytes(), version); lines.Err() == nil && (info != nil || err != nil) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"sync"
+
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // How a remote row group is fetched.
@@ -73,7 +75,7 @@ func (g *Group) Fail(format string, args ...any) {
 }
 
 // Sparse is Column, but also returns nil if the footer says that the column is
-// all null. That saves I/O, though no checksum covers the footer.
+// all null. That saves I/O, though other writers' footers have no checksum.
 func (g *Group) Sparse(leaf *Node) *Column {
 	if leaf.IsLeaf() && g.file.groups[g.index].chunks[leaf.column].allNull {
 		return nil
@@ -87,6 +89,10 @@ func (g *Group) Column(leaf *Node) *Column {
 		return nil
 	}
 	chunk := g.file.groups[g.index].chunks[leaf.column]
+	if chunk.elsewhere {
+		g.err = cmp.Or(g.err, g.file.named(pqmeta.Elsewhere(leaf.Path())))
+		return nil
+	}
 	c := &Column{group: g, leaf: leaf, chunk: chunk, offset: chunk.start, left: chunk.entries}
 	g.columns = append(g.columns, c)
 	return c
@@ -193,8 +199,8 @@ func sized(buf []byte, n int) []byte {
 		return buf[:n]
 	}
 	if n >= pooledBytes {
-		if pooled, ok := buffers.Get().(*[]byte); ok && n <= cap(*pooled) {
-			return (*pooled)[:n]
+		if spare, ok := buffers.Get().(*[]byte); ok && n <= cap(*spare) {
+			return (*spare)[:n]
 		}
 	}
 	return make([]byte, n, n+n/4)
@@ -205,3 +211,10 @@ func recycle(buf []byte) {
 		buffers.Put(&buf)
 	}
 }
+
+// pooled lends page buffers to package pqcodec.
+type pooled struct{}
+
+func (pooled) Allocate(size int) []byte { return sized(nil, size) }
+
+func (pooled) Free(buf []byte) { recycle(buf) }

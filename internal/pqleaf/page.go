@@ -5,18 +5,22 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"math/bits"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/deltactl/deltactl/internal/pqcodec"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
-var errShortPage = errors.New("a page is cut short")
+const (
+	// maxPageEntries is far above real use, and is checked before allocating.
+	maxPageEntries = 1 << 26
+	// headerGuess covers a page's header, unless its statistics are long.
+	headerGuess = 2 << 10
+)
 
 // page is a page's header and the place of its body.
 type page struct {
-	format.PageHeader
+	pqmeta.PageHeader
 	offset int64
 }
 
@@ -34,22 +38,17 @@ func (c *Column) nextPage(row int) bool {
 		if !ok {
 			break
 		}
-		var entries int
-		switch p.Type {
-		case format.DictionaryPage:
+		if p.Kind == pqmeta.DictionaryPage {
 			c.dictionaryAt = p
 			if c.group.remote { // its bytes will not be kept
 				c.loadDictionary()
 			}
-			continue
-		case format.DataPage:
-			entries = int(p.DataPageHeader.V.NumValues)
-		case format.DataPageV2:
-			entries = int(p.DataPageHeaderV2.V.NumValues)
-		default:
+		}
+		if !p.IsData() {
 			continue
 		}
-		if entries < 0 || entries > maxPageEntries || int64(entries) > c.left {
+		entries := p.Values
+		if entries > maxPageEntries || int64(entries) > c.left {
 			c.fail(fmt.Errorf("a page claims %d values", entries))
 			break
 		}
@@ -90,38 +89,26 @@ func (c *Column) read(off int64, n int) bool {
 // readHeader reads the header at c.offset and moves that past the page.
 func (c *Column) readHeader() (*page, bool) {
 	rest := c.chunk.end - c.offset
-	for n := int64(2 << 10); ; n *= 16 {
-		if !c.read(c.offset, int(min(n, rest))) {
-			return nil, false
-		}
-		p := new(page)
-		length, err := decodeThrift(c.raw, &p.PageHeader)
-		if err != nil {
-			if n < rest && n < maxHeaderBytes {
-				continue // statistics can make a header long
-			}
-			c.fail(fmt.Errorf("page header: %w", err))
-			return nil, false
-		}
-		p.offset = c.offset + int64(length)
-		c.offset = p.offset + int64(p.CompressedPageSize)
-		if p.CompressedPageSize < 0 || c.offset > c.chunk.end || p.UncompressedPageSize < 0 || p.UncompressedPageSize > maxPageBytes {
-			c.fail(fmt.Errorf("a page claims %d bytes, %d when compressed", p.UncompressedPageSize, p.CompressedPageSize))
-			return nil, false
-		}
-		return p, true
+	h, err := pqmeta.ReadPageHeader(rest, func(n int) ([]byte, error) {
+		c.read(c.offset, int(min(int64(max(n, headerGuess)), rest)))
+		return c.raw, c.group.err
+	})
+	if err == nil {
+		err = h.CheckLimit()
 	}
+	if c.fail(err); err != nil {
+		return nil, false
+	}
+	p := &page{PageHeader: h, offset: c.offset + int64(h.Length)}
+	c.offset = p.offset + int64(h.Size)
+	return p, true
 }
 
 func (c *Column) readBody(p *page) ([]byte, bool) {
-	if !c.read(p.offset, int(p.CompressedPageSize)) {
-		return nil, false
+	if c.read(p.offset, p.Size) {
+		c.fail(p.Verify(c.raw))
 	}
-	if p.CRC != 0 && crc32.ChecksumIEEE(c.raw) != uint32(p.CRC) {
-		c.fail(errors.New("a page does not match its checksum"))
-		return nil, false
-	}
-	return c.raw, true
+	return c.raw, c.group.err == nil
 }
 
 // loadDictionary decodes the dictionary page. It overwrites c.raw.
@@ -132,49 +119,36 @@ func (c *Column) loadDictionary() {
 	if !ok {
 		return
 	}
-	n := int(p.DictionaryPageHeader.V.NumValues)
-	if n < 0 || n > maxPageEntries {
-		c.fail(fmt.Errorf("its dictionary claims %d values", n))
+	if p.Values > maxPageEntries {
+		c.fail(fmt.Errorf("its dictionary claims %d values", p.Values))
 		return
 	}
-	var err error
-	if c.dictionaryPage, err = decompress(c.chunk.codec, c.dictionaryPage, body, int(p.UncompressedPageSize)); err == nil {
-		err = c.dictionary.decode(c.leaf, format.Plain, c.dictionaryPage, n)
+	err := pqcodec.CheckDictionary(p.Encoding)
+	if err == nil {
+		c.dictionaryPage, err = decompress(c.chunk.codec, c.dictionaryPage, body, p.Uncompressed)
+	}
+	if err == nil {
+		err = c.dictionary.decode(c.leaf, pqcodec.Plain, c.dictionaryPage, p.Values)
 	}
 	c.fail(err)
 }
 
 func (c *Column) decodePage(p *page, body []byte, entries int) (err error) {
-	var reps, defs []byte
-	var encoding format.Encoding
-	if p.Type == format.DataPage {
-		h := &p.DataPageHeader.V
-		encoding = h.Encoding
-		if c.plain, err = decompress(c.chunk.codec, c.plain, body, int(p.UncompressedPageSize)); err != nil {
+	levels, codec := p.RepSize+p.DefSize, c.chunk.codec
+	if p.Raw {
+		codec = pqcodec.None
+	}
+	reps, defs := body[:p.RepSize], body[p.RepSize:levels]
+	if c.plain, err = decompress(codec, c.plain, body[levels:], p.Uncompressed-levels); err != nil {
+		return err
+	}
+	if body = c.plain; p.Kind == pqmeta.DataPage {
+		if reps, body, err = pqcodec.CutLevels(body, c.leaf.Rep, p.RepEncoding); err != nil {
 			return err
 		}
-		if reps, body, err = cutLevels(c.plain, c.leaf.Rep, h.RepetitionLevelEncoding); err != nil {
+		if defs, body, err = pqcodec.CutLevels(body, c.leaf.Def, p.DefEncoding); err != nil {
 			return err
 		}
-		if defs, body, err = cutLevels(body, c.leaf.Def, h.DefinitionLevelEncoding); err != nil {
-			return err
-		}
-	} else {
-		h := &p.DataPageHeaderV2.V
-		encoding = h.Encoding
-		r, d := int(h.RepetitionLevelsByteLength), int(h.DefinitionLevelsByteLength)
-		if r < 0 || d < 0 || r+d > len(body) || r+d > int(p.UncompressedPageSize) {
-			return errShortPage
-		}
-		reps, defs, body = body[:r], body[r:r+d], body[r+d:]
-		codec := c.chunk.codec
-		if h.IsCompressed.Valid && !h.IsCompressed.V {
-			codec = format.Uncompressed
-		}
-		if c.plain, err = decompress(codec, c.plain, body, int(p.UncompressedPageSize)-r-d); err != nil {
-			return err
-		}
-		body = c.plain
 	}
 
 	var present int
@@ -194,26 +168,29 @@ func (c *Column) decodePage(p *page, body []byte, entries int) (err error) {
 	if len(c.reps) == 0 && len(c.defs) == 0 {
 		c.direct = entries
 	}
-	return c.decodeValues(encoding, body, present)
+	return c.decodeValues(p.Encoding, body, present)
 }
 
-func (c *Column) decodeValues(encoding format.Encoding, body []byte, n int) (err error) {
-	if c.chunk.encodings != nil && !slices.Contains(c.chunk.encodings, encoding) {
-		return errors.New("a page's header contradicts the footer")
+func (c *Column) decodeValues(encoding int, body []byte, n int) error {
+	if err := c.chunk.encodings.Check(encoding); err != nil {
+		return err
 	}
-	c.coded = encoding == format.RLEDictionary || encoding == format.PlainDictionary //nolint:staticcheck // Spark still writes it
+	c.coded = pqcodec.IsIndexed(encoding)
 	switch {
 	case n == 0:
 		return nil
 	case !c.coded:
 		return c.values.decode(c.leaf, encoding, body, n)
-	case len(body) == 0:
-		return errShortPage
 	}
 	if c.dictionaryAt != nil {
 		c.loadDictionary()
 	}
-	if c.indexes, err = decodeHybrid(c.indexes, body[1:], int(body[0]), n); err != nil {
+	runs, err := pqcodec.Indexes(body)
+	if err != nil {
+		return err
+	}
+	c.indexes = slices.Grow(c.indexes[:0], n)[:n]
+	if err := runs.ReadIndexes(c.indexes); err != nil {
 		return err
 	}
 	for _, i := range c.indexes {
@@ -222,20 +199,6 @@ func (c *Column) decodeValues(encoding format.Encoding, body []byte, n int) (err
 		}
 	}
 	return nil
-}
-
-// cutLevels splits the levels off the front of a version 1 page.
-func cutLevels(body []byte, highest uint8, encoding format.Encoding) (levels, rest []byte, err error) {
-	switch {
-	case highest == 0:
-		return nil, body, nil
-	case encoding != format.RLE:
-		return nil, nil, fmt.Errorf("its levels have the encoding %s", encoding)
-	case len(body) < 4 || int64(binary.LittleEndian.Uint32(body)) > int64(len(body)-4):
-		return nil, nil, errShortPage
-	}
-	end := 4 + int(binary.LittleEndian.Uint32(body))
-	return body[4:end], body[end:], nil
 }
 
 // decodeLevels decodes n levels and counts those that equal usual. If all do,
@@ -247,7 +210,9 @@ func decodeLevels(dst, src []byte, highest, usual uint8, n int) (levels []uint8,
 	if run, k := binary.Uvarint(src); k > 0 && k < len(src) && run == uint64(n)<<1 && src[k] == usual {
 		return dst[:0], n, nil
 	}
-	if dst, err = decodeHybrid(dst, src, bits.Len8(highest), n); err != nil {
+	runs := pqcodec.Levels(src, highest)
+	dst = slices.Grow(dst[:0], n)[:n]
+	if err := runs.ReadBytes(dst, highest); err != nil {
 		return nil, 0, err
 	}
 	if count = bytes.Count(dst, []byte{usual}); count == n {

@@ -14,10 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/parquet-go/parquet-go/format"
-	"github.com/pierrec/lz4/v4"
-
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // sampleRow is row i of the files that testdata/generate.py writes.
@@ -102,13 +100,18 @@ func TestEveryCodecAndEncodingReadsAlike(t *testing.T) {
 	}
 }
 
+// isRefusal allows for damage that makes a file look encrypted.
+func isRefusal(err error) bool {
+	return errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrUnsupported) && strings.Contains(err.Error(), "encrypt")
+}
+
 func TestDamageIsNeverWorseThanAnError(t *testing.T) {
 	for name, data := range samples(t) {
 		random, refused := rand.New(rand.NewPCG(1, 2)), 0
 		for range 200 {
 			damaged := slices.Clone(data)
 			damaged[random.IntN(len(data))] ^= 1 << random.IntN(8)
-			if _, err := readSample(damaged, 1, random.IntN(2) == 0); errors.Is(err, errs.ErrCorrupt) {
+			if _, err := readSample(damaged, 1, random.IntN(2) == 0); isRefusal(err) {
 				refused++
 			} else if err != nil {
 				t.Fatalf("%s: %v is not a corrupt-table error", name, err)
@@ -132,7 +135,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(data)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := readSample(data, 1<<20, false); err != nil && !errors.Is(err, errs.ErrCorrupt) {
+		if _, err := readSample(data, 1<<20, false); err != nil && !isRefusal(err) {
 			t.Fatal(err)
 		}
 	})
@@ -141,25 +144,9 @@ func FuzzRead(f *testing.F) {
 func TestFooterCannotAskForHugeLists(t *testing.T) {
 	// Version 1, then a schema of 2^31-1 elements.
 	footer := []byte{0x15, 0x02, 0x19, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07, 0}
-	data := append(binary.LittleEndian.AppendUint32(append([]byte(magic), footer...), uint32(len(footer))), magic...)
+	data := append(binary.LittleEndian.AppendUint32(append([]byte(pqmeta.Magic), footer...), uint32(len(footer))), pqmeta.Magic...)
 	if _, err := Open("huge", bytes.NewReader(data), int64(len(data)), 64); !errors.Is(err, errs.ErrCorrupt) {
 		t.Fatal(err)
-	}
-}
-
-func TestHadoopFramedLZ4(t *testing.T) {
-	want := bytes.Repeat([]byte("abcdefgh"), 100)
-	var framed []byte
-	for half := range slices.Chunk(want, 400) {
-		block := make([]byte, lz4.CompressBlockBound(len(half)))
-		n, err := lz4.CompressBlock(half, block, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		framed = append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(framed, 400), uint32(n)), block[:n]...)
-	}
-	if got, err := decompress(format.Lz4, nil, framed, len(want)); err != nil || !bytes.Equal(got, want) {
-		t.Fatalf("got %q, %v", got, err)
 	}
 }
 

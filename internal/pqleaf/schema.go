@@ -2,10 +2,13 @@ package pqleaf
 
 import (
 	"errors"
-	"slices"
+	"fmt"
 	"strings"
 
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // Node is a field of a Parquet schema. Its methods accept a nil receiver,
@@ -52,23 +55,25 @@ func (n *Node) path() []string {
 	return append(n.parent.path(), n.Name)
 }
 
-// isAt reports whether path leads to n. Names inside a list or map are not
-// compared, as some writers disagree with themselves about them.
-func (n *Node) isAt(path []string) bool {
+// outerPath is path up to the first list or map, inside which some writers
+// disagree with themselves about names.
+func (n *Node) outerPath() []string {
 	for n.Rep > 0 && n.parent.parent != nil {
 		n = n.parent
 	}
-	own := n.path()
-	return len(path) >= len(own) && slices.Equal(path[:len(own)], own)
+	return n.path()
 }
 
-func parseSchema(elements []format.SchemaElement) (root *Node, leaves []*Node, err error) {
+func parseSchema(elements [][]byte) (root *Node, leaves []*Node, err error) {
 	var parse func(depth int) (*Node, error)
 	parse = func(depth int) (*Node, error) {
-		if len(elements) == 0 || depth > maxDepth {
+		if len(elements) == 0 || depth > pqmeta.MaxDepth {
 			return nil, errors.New("its schema is cut short or nested too deeply")
 		}
-		n := &Node{SchemaElement: elements[0]}
+		n := new(Node)
+		if err := thrift.Unmarshal(new(thrift.CompactProtocol), elements[0], &n.SchemaElement); err != nil {
+			return nil, fmt.Errorf("its schema cannot be decoded: %w", err)
+		}
 		elements = elements[1:]
 		for range n.NumChildren.V {
 			child, err := parse(depth + 1)

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/deltactl/deltactl/internal/digest"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 const (
@@ -62,7 +63,7 @@ func NewWriter(out io.Writer, fields ...*Node) *Writer {
 	for _, leaf := range w.root.link(nil) {
 		w.columns = append(w.columns, columnWriter{leaf: leaf})
 	}
-	w.write([]byte(magic))
+	w.write([]byte(pqmeta.Magic))
 	return w
 }
 
@@ -160,7 +161,7 @@ func (w *Writer) endPage(c *columnWriter) {
 		body = append(body, c.values...)
 	}
 	w.plain = body
-	if len(body) > maxPageBytes {
+	if len(body) > pqmeta.MaxPageSize {
 		w.fail(fmt.Errorf("a value of column %s is too long", c.leaf.Path()))
 		return
 	}
@@ -232,7 +233,7 @@ func (w *Writer) Close() (int64, error) {
 		return w.offset, err
 	}
 	digest.StampFooter(footer)
-	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	w.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), pqmeta.Magic...))
 	return w.offset, w.err
 }
 

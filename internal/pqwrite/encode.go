@@ -13,11 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
-
-// maxPageBytes leaves room within a page header's 32-bit sizes for data that
-// compression makes larger.
-const maxPageBytes = 1 << 30
 
 // RowGroup is encoded rows, ready for any File of the same schema.
 type RowGroup struct {
@@ -173,7 +170,7 @@ func appendBits(dst, values []byte) []byte {
 }
 
 func (e *encoder) writePage(c *chunk, codec Codec, header format.PageHeader, body []byte) (err error) {
-	if len(body) > maxPageBytes {
+	if len(body) > pqmeta.MaxPageSize {
 		return errs.New(errs.ErrInvalidData, "column %s has values too large for a Parquet page (1 GiB)", c.meta.PathInSchema[0])
 	}
 	if e.compacted, err = codec.compress(e.compacted, body); err != nil {

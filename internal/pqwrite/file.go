@@ -8,16 +8,26 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/deltactl/deltactl/internal/digest"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
-
-const magic = "PAR1"
 
 // File writes row groups to a stream. After an error it is unusable.
 type File struct {
 	w         io.Writer
 	size      int64
-	meta      format.FileMetaData
+	meta      footer
 	summaries []Summary
+}
+
+// footer is format.FileMetaData with a schema of our elements.
+type footer struct {
+	Version          int32                            `thrift:"1,required"`
+	Schema           thrift.Slice[element]            `thrift:"2,required"`
+	NumRows          int64                            `thrift:"3,required"`
+	RowGroups        thrift.Slice[format.RowGroup]    `thrift:"4,required"`
+	KeyValueMetadata thrift.Slice[format.KeyValue]    `thrift:"5,optional"`
+	CreatedBy        string                           `thrift:"6,optional"`
+	ColumnOrders     thrift.Slice[format.ColumnOrder] `thrift:"7,optional"`
 }
 
 // NewFile starts a file on w, which it never closes.
@@ -26,7 +36,7 @@ func (s *Schema) NewFile(w io.Writer) *File {
 	for i := range orders {
 		orders[i].Value = &format.TypeDefinedOrder{}
 	}
-	return &File{w: w, summaries: make([]Summary, len(s.leaves)), meta: format.FileMetaData{
+	return &File{w: w, summaries: make([]Summary, len(s.leaves)), meta: footer{
 		Version: 1, Schema: s.elements, RowGroups: []format.RowGroup{}, CreatedBy: digest.CreatedBy, ColumnOrders: orders,
 	}}
 }
@@ -58,7 +68,7 @@ func (f *File) start() error {
 	if f.size > 0 {
 		return nil
 	}
-	return f.write([]byte(magic))
+	return f.write([]byte(pqmeta.Magic))
 }
 
 // Write appends a row group.
@@ -90,10 +100,10 @@ func (f *File) Close() error {
 	if err := f.start(); err != nil {
 		return err
 	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &f.meta)
+	data, err := thrift.Marshal(new(thrift.CompactProtocol), &f.meta)
 	if err != nil {
 		return err
 	}
-	digest.StampFooter(footer)
-	return f.write(append(le.AppendUint32(footer, uint32(len(footer))), magic...))
+	digest.StampFooter(data)
+	return f.write(append(le.AppendUint32(data, uint32(len(data))), pqmeta.Magic...))
 }

@@ -19,12 +19,13 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // Field describes one column of the file, and where its values come from.
 type Field struct {
 	Name     string
-	ID       int32          // the Parquet field id; 0 for none
+	ID       *int32         // the Parquet field id, if it has one
 	Type     arrow.DataType // in the canonical form of package columnar
 	Nullable bool
 	Index    int // the position among the batch's columns, or the parent struct's fields
@@ -40,8 +41,22 @@ type Field struct {
 type Schema struct {
 	roots    []*node
 	leaves   []*node
-	elements []format.SchemaElement
+	elements []element
 	spare    sync.Pool // of large segments, emptied
+}
+
+// element is format.SchemaElement, which cannot tell a field id of 0 from none.
+type element struct {
+	Type           thrift.Null[format.Type]                `thrift:"1,optional"`
+	TypeLength     thrift.Null[int32]                      `thrift:"2,optional"`
+	RepetitionType thrift.Null[format.FieldRepetitionType] `thrift:"3,optional"`
+	Name           string                                  `thrift:"4,required"`
+	NumChildren    thrift.Null[int32]                      `thrift:"5,optional"`
+	ConvertedType  thrift.Null[deprecated.ConvertedType]   `thrift:"6,optional"`
+	Scale          thrift.Null[int32]                      `thrift:"7,optional"`
+	Precision      thrift.Null[int32]                      `thrift:"8,optional"`
+	FieldID        thrift.Null[int32]                      `thrift:"9,optional"`
+	LogicalType    format.LogicalType                      `thrift:"10,optional"`
 }
 
 // A node is a field with its definition and repetition levels worked out.
@@ -60,15 +75,12 @@ type node struct {
 	rowDef uint8
 }
 
-// maxLevel keeps levels within a byte.
-const maxLevel = 250
-
 // NewSchema lays out a file with the given columns.
 func NewSchema(fields []Field) (*Schema, error) {
 	if len(fields) == 0 {
 		return nil, errs.New(errs.ErrInvalidData, "a Parquet file needs at least one column")
 	}
-	s := &Schema{elements: []format.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
+	s := &Schema{elements: []element{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
 	for _, f := range fields {
 		n, err := s.add(f, nil, 0, 0, -1)
 		if err != nil {
@@ -89,10 +101,13 @@ func (s *Schema) Leaf(path []string) int {
 // add appends f and its descendants in depth-first order. rowDef is negative
 // until a list, map or variant has been entered.
 func (s *Schema) add(f Field, parent []string, def, rep uint8, rowDef int) (*node, error) {
-	if def >= maxLevel {
+	if def >= pqmeta.MaxDepth {
 		return nil, errs.New(errs.ErrInvalidData, "column %s is nested too deeply for Parquet", parent[0])
 	}
-	el := format.SchemaElement{Name: f.Name, FieldID: f.ID, RepetitionType: thrift.New(format.Required)}
+	el := element{Name: f.Name, RepetitionType: thrift.New(format.Required)}
+	if f.ID != nil {
+		el.FieldID = thrift.New(*f.ID)
+	}
 	if f.Nullable {
 		el.RepetitionType = thrift.New(format.Optional)
 		def++
@@ -114,7 +129,7 @@ func (s *Schema) add(f Field, parent []string, def, rep uint8, rowDef int) (*nod
 		}
 		s.elements = append(s.elements, el)
 	case arrow.LIST, arrow.MAP:
-		repeated := format.SchemaElement{Name: "list", RepetitionType: thrift.New(format.Repeated), NumChildren: count}
+		repeated := element{Name: "list", RepetitionType: thrift.New(format.Repeated), NumChildren: count}
 		annotate(&el, &format.ListType{}, deprecated.List)
 		if id == arrow.MAP {
 			repeated.Name = "key_value"
@@ -142,7 +157,7 @@ func (s *Schema) add(f Field, parent []string, def, rep uint8, rowDef int) (*nod
 }
 
 // describeLeaf chooses the physical type and the annotations as Spark does.
-func (n *node) describeLeaf(el *format.SchemaElement) error {
+func (n *node) describeLeaf(el *element) error {
 	n.physical, n.width = format.Int32, 4
 	switch t := n.Type.(type) {
 	case *arrow.NullType:
@@ -188,6 +203,6 @@ func (n *node) describeLeaf(el *format.SchemaElement) error {
 	return nil
 }
 
-func annotate(el *format.SchemaElement, logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
+func annotate(el *element, logical format.LogicalTypeValue, converted deprecated.ConvertedType) {
 	el.LogicalType.Value, el.ConvertedType = logical, thrift.New(converted)
 }

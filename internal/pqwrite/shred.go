@@ -8,7 +8,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/errs"
 )
 
@@ -42,10 +44,28 @@ func (n *node) shred(g *segment, arr arrow.Array, e entries) error {
 		return n.shredFields(g, a.ListValues().(*array.Struct), n.expand(a, e))
 	case *array.List:
 		return n.children[0].shred(g, a.ListValues(), n.expand(a, e))
+	case *array.Decimal128:
+		if err := n.checkPrecision(a, e.rows); err != nil {
+			return err
+		}
 	}
 	p := &g.pages[n.column]
 	p.reps, p.defs = append(p.reps, e.reps...), append(p.defs, e.defs...)
 	p.values = appendValues(p.values, arr, e.rows, n.width)
+	return nil
+}
+
+// checkPrecision refuses what Arrow lets a decimal array hold beyond its type.
+// Such a value would lose its high bytes, or make the file unreadable.
+func (n *node) checkPrecision(a *array.Decimal128, rows []int32) error {
+	t := n.Type.(*arrow.Decimal128Type)
+	limit := decimal128.GetScaleMultiplier(int(t.Precision))
+	floor, values := limit.Negate(), a.Values()
+	for _, r := range rows {
+		if v := values[r]; !v.Less(limit) || !floor.Less(v) {
+			return errs.New(errs.ErrInvalidData, "column %s holds %s, which has too many digits for %s", n.name(), columnar.FormatDecimal(v, t.Scale), t)
+		}
+	}
 	return nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/internal/columnar"
 )
 
 // csvRows writes RFC 4180 with line feeds. Null is an empty cell and the empty
@@ -45,7 +47,7 @@ func (c *csvRows) Write(batch arrow.RecordBatch) error {
 			if i > 0 {
 				c.line = append(c.line, ',')
 			}
-			if !isNull(column, row) {
+			if !columnar.IsNull(column, row) {
 				c.text = texts[i](c.text[:0], row)
 				c.appendCell(c.text, free[i])
 			}

@@ -2,7 +2,9 @@ package render
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/columnar"
+	"github.com/deltactl/deltactl/internal/structs"
 	"github.com/deltactl/deltactl/internal/timearg"
 )
 
@@ -59,6 +62,9 @@ func TestJSONValues(t *testing.T) {
 		{"date", `"0001-01-01"`, `"0001-01-01"`},
 		{"timestamp", `"1969-12-31T23:59:59.000001Z"`, `"1969-12-31T23:59:59.000001Z"`},
 		{"timestamp_ntz", `"2024-12-23T16:36:04"`, `"2024-12-23T16:36:04"`},
+		{"date", `2932897`, `"+10000-01-01"`},
+		{"date", `-719529`, `"-0001-12-31"`},
+		{"timestamp", `253402300800000000`, `"+10000-01-01T00:00:00Z"`},
 		{"void", `null`, `null`},
 		{"array<struct<a:string>>", `[{"a":"\n"},null]`, `[{"a":"\n"},null]`},
 		{"map<string,int>", `[{"key":"k","value":null}]`, `{"k":null}`},
@@ -75,6 +81,24 @@ func TestCSVIsExactUnlessFormulasAreEscaped(t *testing.T) {
 	const start = "s,n\n\"\",-1\n,\n\"a\"\"b,\n\",\n"
 	expect(t, printed(t, batch, Options{Format: FormatCSV}), start+"=1+1,\n")
 	expect(t, printed(t, batch, Options{Format: FormatCSV, EscapeFormulas: true}), start+"'=1+1,\n")
+}
+
+func TestAVariantThatHoldsNullIsNotAMissingValue(t *testing.T) {
+	type row struct{ V json.RawMessage }
+	encoder, err := structs.NewEncoder(reflect.TypeFor[row](), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch, err := encoder.Encode(memory.DefaultAllocator, []row{{json.RawMessage("null")}, {}}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, printed(t, batch, Options{Format: FormatCSV}), "v\nnull\n\n")
+	expect(t, printed(t, batch, Options{}), "v\n----\nnull\nNULL\n")
+}
+
+func TestTableMarksALongYear(t *testing.T) {
+	expect(t, Time(time.Date(9999, 12, 31, 23, 0, 0, 0, time.UTC), time.FixedZone("", 3600)), "+10000-01-01 00:00:00.000")
 }
 
 func TestTableAlignsAndEscapes(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/deltactl/deltactl/internal/columnar"
 )
 
 const (
@@ -129,7 +131,7 @@ func (t *tableRows) Write(batch arrow.RecordBatch) error {
 	for r := range int(batch.NumRows()) {
 		for i, column := range columns {
 			row[i] = nullText
-			if !isNull(column, r) {
+			if !columnar.IsNull(column, r) {
 				text = texts[i](text[:0], r)
 				row[i] = string(text)
 			}

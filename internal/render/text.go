@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/deltactl/deltactl/internal/columnar"
 )
 
 // Escape makes text safe for a terminal. Control characters, bytes that are not
@@ -64,7 +66,7 @@ func Time(t time.Time, zone *time.Location) string {
 	if zone != time.UTC && isRepeated(t) {
 		layout += "Z07:00"
 	}
-	return t.Format(layout)
+	return string(columnar.AppendTime(nil, t, layout))
 }
 
 // isRepeated reports whether the wall clock shows t's reading at another instant too.

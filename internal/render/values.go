@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/variant"
 )
 
@@ -49,7 +50,7 @@ func (c *cells) text(column arrow.Array) (text cell, quoted bool) {
 		return decimals(a), true
 	case *array.Date32:
 		return func(b []byte, i int) []byte {
-			return time.Unix(int64(a.Value(i))*86400, 0).UTC().AppendFormat(b, time.DateOnly)
+			return columnar.AppendTime(b, columnar.DateOf(int64(a.Value(i))), time.DateOnly)
 		}, true
 	case *array.Timestamp:
 		t := a.DataType().(*arrow.TimestampType)
@@ -57,7 +58,7 @@ func (c *cells) text(column arrow.Array) (text cell, quoted bool) {
 		if t.TimeZone == "" {
 			layout = layout[:len(layout)-1]
 		}
-		return func(b []byte, i int) []byte { return a.Value(i).ToTime(t.Unit).AppendFormat(b, layout) }, true
+		return func(b []byte, i int) []byte { return columnar.AppendTime(b, a.Value(i).ToTime(t.Unit), layout) }, true
 	case *array.Struct:
 		return c.object(a.DataType().(*arrow.StructType).Fields(), a.Field), false
 	case *array.Map:
@@ -94,17 +95,11 @@ func (c *cells) json(column arrow.Array) cell {
 		}
 	}
 	return func(b []byte, i int) []byte {
-		if isNull(column, i) {
+		if columnar.IsNull(column, i) {
 			return append(b, "null"...)
 		}
 		return value(b, i)
 	}
-}
-
-// isNull is IsNull, except that it is true of void, which has no validity bitmap.
-func isNull(column arrow.Array, row int) bool {
-	_, void := column.(*array.Null)
-	return void || column.IsNull(row)
 }
 
 func appendQuoted[T ~string | ~[]byte](buf []byte, text T) []byte {

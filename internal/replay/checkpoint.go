@@ -199,7 +199,7 @@ func (s *State) statsSchema(ctx context.Context) (*actions.StructType, error) {
 		return nil, err
 	}
 	var clustering string
-	if domain := domains["delta.clustering"]; domain != nil {
+	if domain := domains[tabledef.DomainClustering]; domain != nil {
 		clustering = domain.Configuration
 	}
 	named, _ := def.Property(tabledef.PropStatsColumns)

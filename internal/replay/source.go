@@ -164,7 +164,7 @@ func readFile(ctx context.Context, store *logstore.Store, file logfile.File, kee
 }
 
 func readInto(ctx context.Context, store *logstore.Store, key string, buffer []byte) ([]byte, error) {
-	f, err := store.OpenFile(ctx, key, -1)
+	f, err := store.OpenFile(ctx, key, nil)
 	if err != nil {
 		return buffer, err
 	}

@@ -188,7 +188,7 @@ func (s *State) load(ctx context.Context) (commits []*commit, reader *checkpoint
 				for i, f := range s.Segment.Checkpoint.Files {
 					files[i] = f.Object
 				}
-				reader, err := checkpoint.Open(ctx, s.Store, files...)
+				reader, err := checkpoint.Open(ctx, s.Store, files, nil)
 				if err != nil {
 					return nil, blameCheckpoint(err)
 				}

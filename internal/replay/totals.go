@@ -93,7 +93,7 @@ func (s *State) count(ctx context.Context, opts FileOptions) (tally, error) {
 		if reader != nil {
 			rest, err = reader.Count(ctx, opts.scanOptions(t))
 		}
-		return tally{sum.files + rest.Files, sum.bytes + rest.Bytes, sum.rows + rest.Rows, sum.uncounted + rest.Uncounted}, blameCheckpoint(err)
+		return tally{sum.files + rest.Files, sum.bytes + rest.Bytes, sum.rows + rest.Rows, sum.uncounted + rest.UncountedFiles}, blameCheckpoint(err)
 	})
 	if err == nil && !opts.prunes() {
 		err = s.verify(sum)

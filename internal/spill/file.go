@@ -1,29 +1,22 @@
-// Package spill holds Arrow batches that do not fit in memory: as they came, in
-// a [File], or ordered by a key, in a [Sorter].
+// Package spill holds what does not fit in memory: Arrow batches as they came, in
+// a [File], or ordered by a key, in a [Sorter]; and small records in [Buckets].
 package spill
 
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"math"
-	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"github.com/deltactl/deltactl/internal/errs"
 )
 
-// File is a temporary file of batches of one schema, which is written and then
-// read. Where the system allows, it has no name, so that a process that is
-// killed leaves nothing behind.
+// File is a temporary file of batches of one schema, which is written and then read.
 type File struct {
-	file   *os.File
-	named  bool
+	file   *tempFile
 	buffer *bufio.Writer
 	writer *ipc.Writer // nil once reading has begun
 	reader *ipc.Reader
@@ -31,11 +24,11 @@ type File struct {
 
 // Create makes a file in dir, or if that is "" in the system's temporary folder.
 func Create(dir string, schema *arrow.Schema) (*File, error) {
-	file, err := os.CreateTemp(dir, "deltactl-spill-")
+	file, err := createTemp(dir)
 	if err != nil {
-		return nil, explain(err)
+		return nil, err
 	}
-	f := &File{file: file, named: os.Remove(file.Name()) != nil, buffer: bufio.NewWriterSize(file, 64<<10)}
+	f := &File{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
 	f.writer = ipc.NewWriter(f.buffer, ipc.WithSchema(schema))
 	return f, nil
 }
@@ -67,18 +60,7 @@ func (f *File) Close() {
 	if f.reader != nil {
 		f.reader.Release()
 	}
-	_ = f.file.Close()
-	if f.named {
-		_ = os.Remove(f.file.Name())
-	}
-}
-
-// explain hides the cause from errors.Is, so that nobody takes it for a store's.
-func explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errs.WithHint(fmt.Errorf("keeping rows in a temporary file: %s", err.Error()), "set TMPDIR to a folder with more room")
+	f.file.discard()
 }
 
 // Size returns about how many bytes a batch's buffers hold.

@@ -147,7 +147,7 @@ func (x *execution) orDefault(value syntax.Tokens, f actions.Field) (syntax.Toke
 		return nil, syntax.Errorf(value[0].Pos, "the table computes column %s: leave it out", f.Name)
 	}
 	text, ok := f.MetadataString(commit.KeyDefault)
-	if !ok {
+	if !ok || strings.EqualFold(strings.TrimSpace(text), "null") {
 		return syntax.Compose("NULL"), nil
 	}
 	// The default is in Spark's dialect, so it is evaluated by our own rules.

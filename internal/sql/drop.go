@@ -9,7 +9,6 @@ import (
 	"github.com/deltactl/deltactl/deltalog/maintain"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/catalog"
-	"github.com/deltactl/deltactl/internal/sql/streaming"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 )
 
@@ -39,9 +38,7 @@ func (x *execution) drop(ctx context.Context, s *syntax.Drop) error {
 	}
 	switch o.kind {
 	case catalog.Table:
-		if err = x.dropTable(ctx, o.table); err == nil && is == syntax.ObjectMaterializedView {
-			err = streaming.DeleteState(ctx, o.table.Store())
-		}
+		err = x.dropTable(ctx, o.table)
 	case catalog.Snapshot:
 		err = o.table.NamedSnapshots().Drop(ctx, s.Name.Text, &deltalog.DropSnapshotOptions{ID: o.snapshotID, IfExists: s.IfExists})
 	}

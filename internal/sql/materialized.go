@@ -27,6 +27,10 @@ func (x *execution) createMaterializedView(ctx context.Context, s *syntax.Create
 		}
 		return err
 	}
+	if x.opts.Location == time.Local {
+		return errs.WithHint(syntax.Errorf(s.Name.Pos, "a materialized view keeps its time zone, and Local is another on each machine"),
+			"give --timezone a name such as Europe/Paris")
+	}
 	settings, err := x.viewSettings(s.Query.Settings)
 	if err != nil {
 		return err
@@ -46,11 +50,8 @@ func (x *execution) createMaterializedView(ctx context.Context, s *syntax.Create
 	if d.Start, err = job.Start(ctx); err != nil {
 		return err
 	}
-	for _, f := range job.Schema.Fields {
-		if hasVoid(f.Type) {
-			return errs.WithHint(errs.New(errs.ErrInvalidArgument, "column %s is %v, since a bare NULL has no type", f.Name, f.Type),
-				"give it one, as in CAST(NULL AS STRING)")
-		}
+	if err := checkTyped(job.Schema); err != nil {
+		return err
 	}
 	txn, err := o.table.BeginCreate(ctx, job.Schema, &deltalog.CreateOptions{Properties: map[string]string{materializedViewProperty: d.String()}})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/bridge"
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/sql/duck"
 	"github.com/deltactl/deltactl/internal/sql/syntax"
 	"github.com/deltactl/deltactl/internal/sql/tree"
@@ -31,6 +32,9 @@ type merger struct {
 }
 
 func (x *execution) merge(ctx context.Context, s *syntax.Merge) error {
+	if err := checkRepeatable(s); err != nil {
+		return err
+	}
 	x.joins = true
 	return x.editTable(ctx, s.Target, func(e *edit) error {
 		m := &merger{edit: e, sourceAlias: cmp.Or(s.SourceAlias, "source")}
@@ -58,6 +62,11 @@ func (x *execution) merge(ctx context.Context, s *syntax.Merge) error {
 		if _, err := m.prepare(ctx, widest); err != nil {
 			return err
 		}
+		if needsMatchCheck(s) {
+			if err := m.checkSingleMatches(ctx, matched); err != nil {
+				return err
+			}
+		}
 		if err := m.eachClause(ctx, s.Matched, matched, m.change); err != nil {
 			return err
 		}
@@ -65,6 +74,51 @@ func (x *execution) merge(ctx context.Context, s *syntax.Merge) error {
 			return err
 		}
 		return m.eachClause(ctx, s.NotMatched, unmatchedSource, m.insert)
+	})
+}
+
+// checkRepeatable refuses chance in a condition, as Spark does. Each clause's
+// query evaluates it anew, so a row could get two clauses or none.
+func checkRepeatable(s *syntax.Merge) error {
+	conditions := slices.Clone(s.On)
+	for _, c := range slices.Concat(s.Matched, s.NotMatched, s.NotMatchedBySource) {
+		conditions = append(conditions, c.Condition...)
+	}
+	for i, t := range conditions {
+		isCall := t.IsName() && conditions.At(i+1).Is("(")
+		if isCall && slices.Contains([]string{"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}, strings.ToLower(t.Value())) ||
+			t.Is("TABLESAMPLE") || t.Is("SAMPLE") && conditions.At(i-1).Is("USING") {
+			return errs.WithHint(syntax.Errorf(t.Pos, "a condition of MERGE cannot use %s, whose result varies", t.Text),
+				"compute it in a column of the source")
+		}
+	}
+	return nil
+}
+
+// needsMatchCheck reports whether a row with several matches must be looked for.
+// As in Spark it is an error, whichever clauses apply to it, unless the MERGE
+// only inserts or simply deletes every match.
+func needsMatchCheck(s *syntax.Merge) bool {
+	n := len(s.Matched)
+	if n == 0 {
+		return s.NotMatchedBySource != nil
+	}
+	if s.Matched[n-1].Condition != nil {
+		return true
+	}
+	// Every match reaches the editor, which refuses a second change to a row that it updates.
+	return n > 1 && slices.ContainsFunc(s.Matched, func(c syntax.MergeClause) bool { return c.Delete })
+}
+
+func (m *merger) checkSingleMatches(ctx context.Context, matched syntax.Tokens) error {
+	repeated, err := m.query(ctx, syntax.Compose("SELECT 1 ? GROUP BY ?, ? HAVING count(*) > 1 LIMIT 1",
+		matched, m.column(addressFields[0].Name), m.column(addressFields[1].Name)))
+	if err != nil {
+		return err
+	}
+	return repeated.each(ctx, func(context.Context, arrow.RecordBatch) error {
+		return errs.WithHint(errs.New(errs.ErrInvalidData, "several source rows match one row of the table"),
+			"make the source unique on the matching columns")
 	})
 }
 

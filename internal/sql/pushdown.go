@@ -64,6 +64,8 @@ func (x *execution) translate(ctx context.Context, test *tree.Filter, t actions.
 		return nil // a variant has a null of its own
 	case len(test.Values) == 0:
 		return test
+	case t != actions.Boolean && test.Values[0].Literal == "BOOLEAN":
+		return nil // WHERE n reads as n = true, but holds for any number but zero
 	case t == actions.String && all(func(c tree.Constant) bool { return c.Literal == "STRING" }):
 		if isLike && strings.Contains(test.Values[0].Text, `\`) { // an escape for us, but not for DuckDB
 			return nil

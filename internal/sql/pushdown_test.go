@@ -134,13 +134,23 @@ func TestPushingFiltersDownNeverChangesAResult(t *testing.T) {
 		return pick(column+" "+op+" "+a, column+" "+op+" "+a, a+" "+op+" "+column, column+" IS "+not+"NULL",
 			column+" "+not+"IN ("+a+", "+b+")", column+" "+not+"BETWEEN "+a+" AND "+b)
 	}
-	compared := 0
+	var queries []string
+	add := func(shape, condition string) {
+		queries = append(queries, strings.ReplaceAll(shape, "{p}", "("+condition+")")+" ORDER BY ALL")
+	}
+	for _, column := range []string{"b", "i", "f", "d", "m", "t.i"} { // any number but zero is true
+		add(shapes[0], column)
+		add(shapes[0], "NOT "+column)
+	}
 	for n := range *pushdownCases {
 		shape := shapes[0]
 		if n%2 == 0 {
 			shape = pick(shapes...)
 		}
-		query := strings.ReplaceAll(shape, "{p}", "("+condition(n%3)+")") + " ORDER BY ALL"
+		add(shape, condition(n%3))
+	}
+	compared := 0
+	for _, query := range queries {
 		want, err := f.try(strings.ReplaceAll(query, "{t}", "(FROM t LIMIT 100) AS t"))
 		if err != nil {
 			continue // the constants do not suit each other

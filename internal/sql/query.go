@@ -152,10 +152,11 @@ func (x *execution) resultAs(ctx context.Context, p prepared, fields []actions.F
 		if from.Exact && duck.TypeName(from.Type) == duck.TypeName(f.Type) {
 			continue
 		}
-		if lost := lostField(from.Type, f.Type); lost != "" {
-			return result{}, errs.New(errs.ErrInvalidArgument, "column %s is %v, which has no field %s", f.Name, f.Type, lost)
+		value, err := assign(items[i], from.Type, f)
+		if err != nil {
+			return result{}, err
 		}
-		items[i], cast = assign(items[i], from.Type, f.Type), true
+		items[i], cast = value, true
 	}
 	if cast {
 		query = syntax.Compose("SELECT ? FROM (?)", syntax.Join(items, ","), query)
@@ -181,43 +182,4 @@ func (x *execution) resultAs(ctx context.Context, p prepared, fields []actions.F
 			}
 		}
 	}}, nil
-}
-
-// assign casts a value for storing. A fraction stored as an integer is cut, as
-// in Spark, where DuckDB's cast would round it.
-func assign(value syntax.Tokens, from, to actions.DataType) syntax.Tokens {
-	if _, decimal := from.(actions.Decimal); isInteger(to) && (decimal || from == actions.Float || from == actions.Double) {
-		value = syntax.Compose("trunc(?)", value)
-	}
-	return duck.Cast(value, to)
-}
-
-// lostField names a field of a struct that a cast would silently drop, or is "".
-func lostField(from, to actions.DataType) string {
-	switch from := from.(type) {
-	case *actions.ArrayType:
-		if to, ok := to.(*actions.ArrayType); ok {
-			return lostField(from.Element, to.Element)
-		}
-	case *actions.MapType:
-		if to, ok := to.(*actions.MapType); ok {
-			return lostField(from.Key, to.Key) + lostField(from.Value, to.Value)
-		}
-	case *actions.StructType:
-		to, ok := to.(*actions.StructType)
-		for i := 0; ok && i < len(from.Fields); i++ {
-			f := from.Fields[i]
-			k := to.Index(f.Name)
-			if f.Name == duck.UnnamedField(i) && k < 0 && i < len(to.Fields) {
-				k = i
-			}
-			if k < 0 {
-				return f.Name
-			}
-			if lost := lostField(f.Type, to.Fields[k].Type); lost != "" {
-				return f.Name + "." + lost
-			}
-		}
-	}
-	return ""
 }

@@ -308,3 +308,20 @@ func TestLongValueListsGiveTheSameRowsEitherWay(t *testing.T) {
 	f.rows("CREATE TABLE parsed" + columns + "INSERT INTO parsed VALUES " + strings.Replace(values, "-0,", "1 - 1,", 1))
 	f.want("SELECT count(*), count(b), max(c) FROM (FROM plain INTERSECT ALL FROM parsed)", "666,666,665.01")
 }
+
+// DuckDB's casts make SQL's NULL of a JSON null, but one that a table holds must survive.
+func TestAVariantsJSONNullIsNotTakenForNull(t *testing.T) {
+	f, _ := hookedFixture(t, Options{})
+	f.rows(`CREATE TABLE t AS FROM (VALUES (1, variant_bytes_to_variant(unhex('01000000'))), (2, NULL), (3, 7::VARIANT)) t(id, v)`)
+	for _, script := range []string{
+		"CREATE TABLE u AS FROM t ORDER BY id DESC",
+		"CREATE TABLE u (id LONG, v VARIANT); INSERT INTO u SELECT id, first(v) FROM t JOIN range(9) ON id = range GROUP BY id",
+		"CREATE TABLE u CLONE t; UPDATE u SET id = id",
+		"CREATE TABLE u CLONE t; UPDATE u SET v = if(id > 0, v, NULL)",
+		"CREATE TABLE u AS FROM t WHERE false; MERGE INTO u USING t ON u.id = t.id WHEN NOT MATCHED THEN INSERT *",
+		"CREATE TABLE u CLONE t; MERGE INTO u USING t ON u.id = t.id WHEN MATCHED THEN UPDATE SET *",
+		"CREATE TABLE nested AS SELECT id, {a: 1, l: [v]} AS s FROM t; UPDATE nested SET s.a = 2.5; CREATE TABLE u AS SELECT id, s.l[1] AS v FROM nested",
+	} {
+		f.want(script+"; SELECT id, v IS NULL, v::JSON::STRING FROM u ORDER BY id; DROP TABLE u", "1,false,null 2,true, 3,false,7")
+	}
+}

@@ -87,13 +87,18 @@ func (x *execution) newTableContents(ctx context.Context, s *syntax.CreateTable)
 	if err != nil {
 		return nil, result{}, err
 	}
-	for _, f := range rows.schema.Fields {
+	return rows.schema, rows, checkTyped(rows.schema)
+}
+
+// checkTyped refuses the result of a query as a table's schema if a column has no type.
+func checkTyped(schema *actions.StructType) error {
+	for _, f := range schema.Fields {
 		if hasVoid(f.Type) {
-			return nil, result{}, errs.WithHint(errs.New(errs.ErrInvalidArgument, "column %s is %v, since a bare NULL has no type", f.Name, f.Type),
+			return errs.WithHint(errs.New(errs.ErrInvalidArgument, "column %s is %v, since a bare NULL has no type", f.Name, f.Type),
 				"give it one, as in CAST(NULL AS STRING)")
 		}
 	}
-	return rows.schema, rows, nil
+	return nil
 }
 
 func hasVoid(t actions.DataType) bool {

@@ -49,7 +49,7 @@ func (x *execution) valueRows(ctx context.Context, rows [][]syntax.Tokens, field
 	}
 	return result{schema: &actions.StructType{Fields: given}, batches: func(yield func(arrow.RecordBatch, error) bool) {
 		for some := range slices.Chunk(cells, max(maxValueCells/len(given), 1)) {
-			r, err := x.queryAs(ctx, valuesQuery(some, given), given)
+			r, err := x.evaluateRows(ctx, some, given)
 			if err != nil {
 				r.batches = failed(err)
 			}
@@ -107,21 +107,36 @@ func literalText(cell syntax.Tokens, t actions.DataType) (string, bool) {
 	return "", false
 }
 
-// valuesQuery writes rows as VALUES. DuckDB finds one type for each column,
-// which may fail or lose digits, so cells are cast first. Only integers and
-// nested values wait for the rules of assignment, which need their own type.
-func valuesQuery(rows [][]syntax.Tokens, fields []actions.Field) syntax.Tokens {
-	tuples := make([]syntax.Tokens, len(rows))
-	for i, row := range rows {
-		cells := slices.Clone(row)
-		for j, cell := range cells {
-			t := fields[j].Type
-			_, primitive := t.(actions.Primitive)
-			if quoted := len(cell) == 1 && cell[0].Kind == syntax.String; quoted || (primitive || isExactNumber(t)) && !isInteger(t) {
-				cells[j] = duck.Cast(syntax.Compose("(?)", cell), t)
+// evaluateRows runs rows as VALUES. DuckDB finds one type for each column,
+// which may fail or lose digits, so each cell is cast first.
+func (x *execution) evaluateRows(ctx context.Context, rows [][]syntax.Tokens, fields []actions.Field) (result, error) {
+	cells := slices.Concat(rows...)
+	var asked []int // the cells whose own type decides how they are stored
+	var items []syntax.Tokens
+	for i, cell := range cells {
+		t := fields[i%len(fields)].Type
+		_, primitive := t.(actions.Primitive)
+		cells[i] = syntax.Compose("(?)", cell)
+		if _, literal := literalText(cell, t); literal || (primitive || isExactNumber(t)) && !isInteger(t) {
+			cells[i] = duck.Cast(cells[i], t)
+		} else {
+			asked, items = append(asked, i), append(items, cells[i])
+		}
+	}
+	if asked != nil {
+		p, err := x.prepare(ctx, syntax.Compose("VALUES (?)", syntax.Join(items, ",")))
+		if err != nil {
+			return result{}, err
+		}
+		for k, i := range asked {
+			if cells[i], err = assign(cells[i], p.columns[k].Type, fields[i%len(fields)]); err != nil {
+				return result{}, err
 			}
 		}
-		tuples[i] = syntax.Compose("(?)", syntax.Join(cells, ","))
 	}
-	return syntax.Compose("VALUES ?", syntax.Join(tuples, ","))
+	var tuples []syntax.Tokens
+	for row := range slices.Chunk(cells, len(fields)) {
+		tuples = append(tuples, syntax.Compose("(?)", syntax.Join(row, ",")))
+	}
+	return x.queryAs(ctx, syntax.Compose("VALUES ?", syntax.Join(tuples, ",")), fields)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
@@ -159,7 +160,7 @@ func boundJSON(typ actions.DataType, v any, upper bool) []byte {
 		if !wide {
 			n = decimal128.FromI64(v.(int64))
 		}
-		return decimalBoundJSON(n, d.Scale)
+		return []byte(columnar.FormatDecimal(n, int32(d.Scale)))
 	}
 	if _, ok := typ.(actions.Primitive); !ok {
 		return nil
@@ -168,7 +169,7 @@ func boundJSON(typ actions.DataType, v any, upper bool) []byte {
 	case int64:
 		switch typ {
 		case actions.Date:
-			return timeBoundJSON(time.Unix(v*86400, 0), time.DateOnly)
+			return timeBoundJSON(columnar.DateOf(v), time.DateOnly)
 		case actions.Timestamp:
 			return timeBoundJSON(millisecondBound(v, upper), "2006-01-02T15:04:05.000Z")
 		case actions.TimestampNTZ:
@@ -194,18 +195,6 @@ func boundJSON(typ actions.DataType, v any, upper bool) []byte {
 		}
 	}
 	return nil
-}
-
-func decimalBoundJSON(n decimal128.Num, scale int) []byte {
-	digits, negative := strings.CutPrefix(n.BigInt().String(), "-")
-	if scale > 0 {
-		digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
-	}
-	if negative {
-		digits = "-" + digits
-	}
-	return []byte(digits)
 }
 
 // millisecondBound rounds outwards. Spark rounds a maximum down and allows for

@@ -164,7 +164,7 @@ func (p *Pruner) MatchStats(values actions.PartitionValues, statsJSON string) bo
 		return true
 	}
 	var inline [inlineColumns]Bounds
-	bounds := append(inline[:0], make([]Bounds, len(p.columns))...)
+	bounds := slices.Grow(inline[:0], len(p.columns))[:len(p.columns)]
 	rows := int64(-1)
 	if len(bounds) > 0 {
 		rows = p.parse(statsJSON, bounds)

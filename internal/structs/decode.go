@@ -309,7 +309,7 @@ func flatSetter(t reflect.Type, from arrow.DataType) func(columnar.Value, reflec
 		return func(v columnar.Value, dst reflect.Value) bool {
 			instant := time.UnixMicro(v.Int)
 			if id == arrow.DATE32 {
-				instant = time.Unix(v.Int*24*60*60, 0)
+				instant = columnar.DateOf(v.Int)
 			}
 			*dst.Addr().Interface().(*time.Time) = instant.UTC()
 			return true

@@ -143,6 +143,9 @@ func newMapPut(t reflect.Type, to *actions.MapType) (put, error) {
 		return nil, err
 	}
 	value, err := newPut(t.Elem(), to.Value)
+	// Keys that differ in Go can be stored alike: two times of one date, or "1" and "01".
+	zero := reflect.Zero(t.Key())
+	distinct := zero.CanInt() || zero.CanUint() || zero.Kind() == reflect.String && to.Key == actions.String
 	return func(b array.Builder, v reflect.Value) error {
 		m := b.(*array.MapBuilder)
 		m.Append(true)
@@ -154,8 +157,34 @@ func newMapPut(t reflect.Type, to *actions.MapType) (put, error) {
 				return err
 			}
 		}
-		return nil
+		if distinct || v.Len() < 2 {
+			return nil
+		}
+		return checkKeys(v, key, to.Key)
 	}, err
+}
+
+// checkKeys fails if two keys of a Go map become the same key of a column.
+func checkKeys(m reflect.Value, key put, to actions.DataType) error {
+	b := array.NewBuilder(memory.DefaultAllocator, columnar.ArrowType(to))
+	defer b.Release()
+	keys := m.MapKeys()
+	for _, k := range keys {
+		if err := key(b, k); err != nil {
+			return err
+		}
+	}
+	stored := b.NewArray()
+	defer stored.Release()
+	seen := make(map[string]reflect.Value, len(keys))
+	for i, k := range keys {
+		id := string(columnar.AppendKey(nil, stored, i))
+		if other, ok := seen[id]; ok {
+			return fmt.Errorf("the map keys %s and %s are the same %v", describe(reflect.Indirect(other)), describe(reflect.Indirect(k)), to)
+		}
+		seen[id] = k
+	}
+	return nil
 }
 
 func putVariant(b array.Builder, v reflect.Value) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/deltactl/deltactl/actions"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 )
 
 var (
@@ -167,7 +168,7 @@ func structType(t reflect.Type, like *actions.StructType, depth int) (*actions.S
 // deltaType returns the type of a Go type's column: wanted, if that is a flat
 // type, whose values are then converted and checked one by one.
 func deltaType(t reflect.Type, wanted actions.DataType, depth int) (actions.DataType, error) {
-	if depth > actions.MaxSchemaDepth {
+	if depth > limit.SchemaDepth {
 		return nil, mismatchf("%v contains itself", t)
 	}
 	switch {

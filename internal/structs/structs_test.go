@@ -3,6 +3,7 @@ package structs
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"reflect"
@@ -119,6 +120,35 @@ type loop struct{ Next *loop }
 
 func errorOf[T any](_ T, err error) error { return err }
 
+func survives[T any](t *testing.T, ddl string, values ...T) {
+	t.Helper()
+	for _, v := range values {
+		// As text, NaN equals itself and the two zeros differ.
+		if got, err := convert[one[T]](t, ddl, one[T]{v}); err != nil || fmt.Sprint(got[0].V) != fmt.Sprint(v) {
+			t.Errorf("%s: %v became %v, %v", ddl, v, got, err)
+		}
+	}
+}
+
+func TestExtremeValuesSurviveARoundTrip(t *testing.T) {
+	survives[int8](t, "v byte", math.MinInt8, math.MaxInt8)
+	survives[uint64](t, "v long", 0, math.MaxInt64)
+	survives(t, "v double", math.NaN(), math.Inf(-1), math.Copysign(0, -1), math.MaxFloat64, math.SmallestNonzeroFloat64)
+	survives(t, "v float", float32(math.NaN()), float32(math.Inf(1)), math.MaxFloat32, math.SmallestNonzeroFloat32)
+	nines := strings.Repeat("9", 38)
+	survives(t, "v decimal(38,0)", nines, "-"+nines)
+	survives(t, "v decimal(38,38)", "0."+nines, "-0."+nines)
+	survives(t, "v string", "", "\x00", " \U0010ffff ")
+	survives(t, "v date", "-0001-01-01", "+10000-01-01")
+	for _, year := range []int{-290_000, 0, 1582, 10_000, 290_000} {
+		day := time.Date(year, 10, 10, 0, 0, 0, 0, time.UTC)
+		survives(t, "v date", day)
+		survives(t, "v timestamp", day.Add(-time.Microsecond))
+		survives(t, "v timestamp_ntz", day.Add(-time.Microsecond))
+		survives(t, "v map<date,int>", map[time.Time]int{day: 1, day.AddDate(0, 0, 1): 2})
+	}
+}
+
 func TestNothingIsLostInSilence(t *testing.T) {
 	for _, c := range []struct {
 		err, kind error
@@ -129,6 +159,9 @@ func TestNothingIsLostInSilence(t *testing.T) {
 		{errorOf(convert[one[int64]](t, "", one[uint64]{math.MaxUint64})), errs.ErrInvalidData, "18446744073709551615"},
 		{errorOf(convert[one[string]](t, "v decimal(9,2)", one[*big.Rat]{big.NewRat(1, 3)})), errs.ErrInvalidData, "1/3"},
 		{errorOf(convert[one[string]](t, "", one[string]{"\xff"})), errs.ErrInvalidData, "cannot hold"},
+		{errorOf(convert[one[any]](t, "v map<date,int>", one[map[time.Time]int]{map[time.Time]int{time.Unix(1, 0).UTC(): 1, time.Unix(2, 0).UTC(): 2}})), errs.ErrInvalidData, "the same date"},
+		{errorOf(convert[one[any]](t, "v map<int,int>", one[map[string]int]{map[string]int{"1": 1, "01": 2}})), errs.ErrInvalidData, "the same integer"},
+		{errorOf(convert[one[any]](t, "", one[time.Time]{time.Date(300_000, 1, 1, 0, 0, 0, 0, time.UTC)})), errs.ErrInvalidData, "300000"},
 		{errorOf(convert[one[int8]](t, "", one[int]{300})), errs.ErrInvalidData, "300"},
 		{errorOf(convert[one[uint]](t, "", one[int]{-1})), errs.ErrInvalidData, "-1"},
 		{errorOf(convert[one[int]](t, "", one[*int]{})), errs.ErrInvalidData, "null"},

@@ -2,9 +2,6 @@ package tabledef
 
 import (
 	"errors"
-	"fmt"
-	"math"
-	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -102,57 +99,4 @@ func (d *Def) DeletedFileRetention() (time.Duration, error) {
 // LogRetention returns how long a commit must be kept.
 func (d *Def) LogRetention() (time.Duration, error) {
 	return d.Duration(PropLogRetention, 30*24*time.Hour)
-}
-
-// ParseInterval reads a duration as Spark writes it in a property: an optional
-// "interval", then pairs such as "1 week 2 days". Months and years have no
-// fixed length and are refused. Anything over 292 years counts as that long.
-func ParseInterval(text string) (time.Duration, error) {
-	words := strings.Fields(strings.ToLower(text))
-	if len(words) > 0 && words[0] == "interval" {
-		words = words[1:]
-	}
-	if len(words) == 0 || len(words)%2 != 0 {
-		return 0, errors.New(`it is not an interval like "interval 7 days"`)
-	}
-	total := new(big.Rat)
-	for i := 0; i < len(words); i += 2 {
-		digits := strings.Trim(words[i], "'")
-		if len(digits) > 40 || strings.Trim(digits, "0123456789.") != "" {
-			return 0, fmt.Errorf("%q is not a number of 0 or more", words[i])
-		}
-		count, ok := new(big.Rat).SetString(digits)
-		unit := intervalUnit(strings.TrimSuffix(words[i+1], "s"))
-		if !ok || unit == 0 {
-			return 0, fmt.Errorf("%q is not a number of weeks, days, hours, minutes or seconds", words[i]+" "+words[i+1])
-		}
-		total.Add(total, count.Mul(count, big.NewRat(int64(unit), 1)))
-	}
-	nanoseconds := new(big.Int).Quo(total.Num(), total.Denom())
-	if !nanoseconds.IsInt64() {
-		return math.MaxInt64, nil
-	}
-	return time.Duration(nanoseconds.Int64()), nil
-}
-
-func intervalUnit(name string) time.Duration {
-	switch name {
-	case "week":
-		return 7 * 24 * time.Hour
-	case "day":
-		return 24 * time.Hour
-	case "hour":
-		return time.Hour
-	case "minute":
-		return time.Minute
-	case "second":
-		return time.Second
-	case "millisecond":
-		return time.Millisecond
-	case "microsecond":
-		return time.Microsecond
-	case "nanosecond":
-		return time.Nanosecond
-	}
-	return 0
 }

@@ -3,6 +3,7 @@
 package tabledef
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/deltactl/deltactl/actions"
@@ -78,6 +79,12 @@ func (d *Def) mapping() (Mapping, error) {
 	value, _ := d.Property(PropColumnMappingMode)
 	// The property means nothing unless the protocol has the feature.
 	if value == "" || !d.Supports(FeatureColumnMapping) {
+		return MappingNone, nil
+	}
+	// Writer versions 5 and 6 imply the feature even where readers are not told
+	// of it. Only the schema shows whether writers have then acted on the property.
+	told := d.Protocol.MinReaderVersion == 2 || slices.Contains(d.Protocol.ReaderFeatures, FeatureColumnMapping)
+	if !told && !slices.ContainsFunc(d.Schema.Fields, func(f actions.Field) bool { return f.Metadata[KeyPhysicalName] != nil }) {
 		return MappingNone, nil
 	}
 	switch mode := Mapping(strings.ToLower(value)); mode {

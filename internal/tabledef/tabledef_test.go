@@ -89,3 +89,14 @@ func TestIntervals(t *testing.T) {
 		}
 	}
 }
+
+func TestAMappingModeThatReadersAreNotToldOfNeedsNoPhysicalNames(t *testing.T) {
+	mode := map[string]string{PropColumnMappingMode: "name"}
+	for _, p := range []*actions.Protocol{protocol(1, 6, "", ""), protocol(1, 7, "", "columnMapping")} {
+		for metadata, want := range map[string]Mapping{"": MappingNone, `"delta.columnMapping.physicalName":"col-1"`: MappingName} {
+			if d, err := New(p, oneColumn(metadata, mode)); err != nil || d.Mapping != want {
+				t.Errorf("%+v with {%s}: got %+v, %v", p, metadata, d, err)
+			}
+		}
+	}
+}

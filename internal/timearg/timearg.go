@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/deltactl/deltactl/internal/columnar"
 	"github.com/deltactl/deltactl/internal/errs"
 )
 
@@ -16,7 +17,8 @@ const maxLength = 100
 
 // Parse reads a time: RFC 3339, "2024-12-23 16:36:04.426", a date, "now", or
 // one relative to now, such as "-2h" or "12 hours ago". A time without a zone
-// is in loc, or UTC if loc is nil. The result is cut to milliseconds.
+// is in loc, or UTC if loc is nil; where the clocks changed, it is the instant
+// that it would be in a predicate or a file. The result is cut to milliseconds.
 func Parse(s string, now time.Time, loc *time.Location) (time.Time, error) {
 	t, ok := parse(s, now, loc)
 	if !ok {
@@ -89,8 +91,12 @@ func parse(s string, now time.Time, loc *time.Location) (time.Time, bool) {
 }
 
 func absolute(s string, loc *time.Location) (time.Time, bool) {
-	if t, err := time.ParseInLocation(time.DateOnly, s, loc); err == nil {
-		return t, true
+	// Package time promises nothing for a reading that the clocks skipped or repeated.
+	inZone := func(wall time.Time) time.Time {
+		return time.UnixMicro(columnar.FromWall(wall.UnixMicro(), loc)).In(loc)
+	}
+	if t, err := time.Parse(time.DateOnly, s); err == nil {
+		return inZone(t), true
 	}
 	if rest, ok := strings.CutSuffix(s, "UTC"); ok {
 		s, loc = strings.TrimSpace(rest), time.UTC
@@ -100,7 +106,10 @@ func absolute(s string, loc *time.Location) (time.Time, bool) {
 	}
 	for _, clock := range [...]string{time.DateTime, "2006-01-02 15:04"} {
 		for _, zone := range [...]string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07"} {
-			if t, err := time.ParseInLocation(clock+zone, s, loc); err == nil {
+			if t, err := time.ParseInLocation(clock+zone, s, time.UTC); err == nil {
+				if zone == "" {
+					t = inZone(t)
+				}
 				return t.Truncate(time.Millisecond), true
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/deltactl/deltactl/internal/errs"
 )
@@ -40,6 +41,25 @@ func TestParse(t *testing.T) {
 	for _, text := range notTimes {
 		if got, err := Parse(text, now, nil); !errors.Is(err, errs.ErrInvalidArgument) || errs.Hint(err) == "" {
 			t.Errorf("Parse(%q) = %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestTimesAroundAChangeOfClocks(t *testing.T) {
+	for _, c := range [][3]string{
+		{"America/New_York", "2024-03-10 02:30", "2024-03-10T07:30:00Z"},
+		{"America/New_York", "2024-11-03 01:30", "2024-11-03T05:30:00Z"},
+		{"Europe/Paris", "2024-03-31 02:30", "2024-03-31T01:30:00Z"},
+		{"Europe/Paris", "2024-10-27 02:30", "2024-10-27T00:30:00Z"},
+		{"Europe/Paris", "2024-10-27 02:30+01:00", "2024-10-27T01:30:00Z"},
+		{"America/Santiago", "2024-09-08", "2024-09-08T04:00:00Z"}, // a day without a midnight
+	} {
+		loc, err := time.LoadLocation(c[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Parse(c[1], now, loc); err != nil || got.UTC().Format(time.RFC3339) != c[2] {
+			t.Errorf("%s in %s = %v, %v; want %s", c[1], c[0], got.UTC(), err, c[2])
 		}
 	}
 }

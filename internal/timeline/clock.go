@@ -14,7 +14,6 @@ import (
 	"context"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/deltactl/deltactl/actions"
@@ -35,10 +34,10 @@ var (
 	commitClock = Clock{version: 0, millis: math.MinInt64}
 )
 
-// ClockOf reads the clock from the latest version's properties.
+// ClockOf reads the clock from the latest version's protocol and properties.
 func ClockOf(def *tabledef.Def) (Clock, error) {
 	properties := def.Metadata.Configuration
-	if !strings.EqualFold(properties[tabledef.PropICT], "true") {
+	if !def.Supports(tabledef.FeatureInCommitTimestamp) || !def.Bool(tabledef.PropICT, false) {
 		return fileClock, nil
 	}
 	versionText, hasVersion := properties[tabledef.PropICTEnablementVersion]

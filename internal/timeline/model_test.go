@@ -83,7 +83,8 @@ func (m *model) write(t *testing.T, pageSize int) (*storetest.Memory, *tabledef.
 		properties[tabledef.PropICTEnablementVersion] = fmt.Sprint(m.enabled)
 		properties[tabledef.PropICTEnablementTimestamp] = fmt.Sprint(m.ict[m.enabled])
 	}
-	return store, &tabledef.Def{Metadata: &actions.Metadata{Configuration: properties}}
+	protocol := &actions.Protocol{MinReaderVersion: 1, MinWriterVersion: 7, WriterFeatures: []string{tabledef.FeatureInCommitTimestamp}}
+	return store, &tabledef.Def{Protocol: protocol, Metadata: &actions.Metadata{Configuration: properties}}
 }
 
 func (m *model) recreatable(v int) bool {

@@ -19,21 +19,33 @@ const afterLog = "_delta_log0"
 // at a time and in no particular order.
 func Table(ctx context.Context, store *logstore.Store, visit func(logstore.Object)) error {
 	if !store.ListsFromKey() {
-		for _, part := range []logstore.ListOptions{{EndBefore: logfile.Dir}, {StartAfter: afterLog}} {
-			part.Recursive = true
-			for object, err := range store.List(ctx, &part) {
-				if err != nil {
-					return err
-				}
-				visit(object)
-			}
-		}
-		return nil
+		return inTurn(ctx, store, visit)
 	}
 	w := &walker{store: store, visit: visit, slots: make(chan struct{}, store.Concurrency())}
 	w.group, ctx = errgroup.WithContext(ctx)
 	w.start(ctx, keyRange{})
 	return w.group.Wait()
+}
+
+// inTurn is Table for a store that cannot list ranges in parallel.
+func inTurn(ctx context.Context, store *logstore.Store, visit func(logstore.Object)) error {
+	// A disk can skip the log. A server would start each part at the first key.
+	parts := []logstore.ListOptions{{}}
+	if store.IsLocal() {
+		parts = []logstore.ListOptions{{EndBefore: logfile.Dir}, {StartAfter: afterLog}}
+	}
+	for _, part := range parts {
+		part.Recursive = true
+		for object, err := range store.List(ctx, &part) {
+			if err != nil {
+				return err
+			}
+			if !strings.HasPrefix(object.Key, logfile.Dir) {
+				visit(object)
+			}
+		}
+	}
+	return nil
 }
 
 // keyRange is the keys that start with prefix and sort after after, but for

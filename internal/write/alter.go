@@ -170,6 +170,9 @@ func (t *Txn) merge(ctx context.Context, operation string, schema *actions.Struc
 	return t.alter(ctx, description{operation, map[string]string{"columns": describeColumns(from)}}, func(d *draft) error {
 		g := merger{widen: widen, strict: strict, iceberg: icebergCompatible(t.Def())}
 		g.icebergTypes = t.Def().Supports(tabledef.FeatureIcebergCompatV1) || t.Def().Supports(tabledef.FeatureIcebergCompatV2)
+		if base := t.log.Base(); base != nil && slices.Contains(d.protocol.WriterFeatures, tabledef.FeatureTypeWidening+"-preview") {
+			g.previewVersion = base.Version + 1
+		}
 		return g.fields(d.schema, from.Clone(), func(f actions.Field) bool { return !fixed[strings.ToLower(f.Name)] })
 	})
 }

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -97,15 +98,19 @@ func (e *Editor) closeChanges(ctx context.Context) error {
 // completeChangeFeed records the files that came or went whole. Readers work
 // those out for themselves, but only in a commit without any change file.
 func (t *Txn) completeChangeFeed(ctx context.Context) error {
-	if len(t.files.changes) == 0 {
+	if len(t.files.changes) == 0 || !t.feedsChanges() {
 		return nil
+	}
+	deleted, inserted := t.files.deleted, t.files.inserted
+	if !t.given.described {
+		deleted, inserted = slices.Concat(deleted, t.given.deleted), slices.Concat(inserted, t.given.inserted)
 	}
 	e := &Editor{txn: t}
 	t.editor = e // so that Abort finds its files
-	if err := e.copyChanges(ctx, sourcesOf(t.files.deleted), changeDelete); err != nil {
+	if err := e.copyChanges(ctx, sourcesOf(deleted), changeDelete); err != nil {
 		return err
 	}
-	if err := e.copyChanges(ctx, sourcesOf(t.files.inserted), changeInsert); err != nil {
+	if err := e.copyChanges(ctx, sourcesOf(inserted), changeInsert); err != nil {
 		return err
 	}
 	return e.closeChanges(ctx)

@@ -123,6 +123,11 @@ func (d Definition) fill(m *actions.Metadata, protocol *actions.Protocol, first 
 	if err != nil {
 		return nil, err
 	}
+	for _, f := range schema.Fields {
+		if err := completeIdentity(f); err != nil {
+			return nil, err
+		}
+	}
 	m.Name, m.Description = d.Name, d.Description
 	m.Format = actions.Format{Provider: "parquet", Options: map[string]string{}}
 	if m.PartitionColumns, err = partitionColumns(schema, d.PartitionBy); err != nil {

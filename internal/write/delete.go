@@ -36,15 +36,16 @@ func (t *Txn) removeAll(ctx context.Context) error {
 	if err := commit.CheckRemovable(t.Def()); err != nil && t.log.Base() != nil && !t.replaced {
 		return err
 	}
+	if err := t.checkNotRearranged(); err != nil {
+		return err
+	}
 	t.log.ReadAll()
 	now := t.log.Now().UnixMilli()
 	for file, err := range t.baseFiles(ctx, nil) {
 		if err != nil {
 			return err
 		}
-		rows, known := file.LiveRecords()
-		t.count.deleted += rows
-		t.count.deletedUnknown = t.count.deletedUnknown || !known
+		t.count.addDeleted(file.LiveRecords())
 		t.removeWhole(file, now)
 	}
 	return nil

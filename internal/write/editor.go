@@ -63,6 +63,9 @@ func (t *Txn) newEditor(ctx context.Context, prune *expr.Expr) (*Editor, error) 
 	if t.replaced {
 		return nil, errs.New(errs.ErrInvalidArgument, "a transaction that replaces a table cannot also delete or update rows")
 	}
+	if err := t.checkNotRearranged(); err != nil {
+		return nil, err
+	}
 	e := &Editor{txn: t, prune: prune, pruner: stats.NewPruner(t.Def(), prune)}
 	var err error
 	if e.files, err = t.readFiles(ctx, e.pruner); err != nil {

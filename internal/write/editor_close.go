@@ -39,17 +39,20 @@ func (m marks) count() int64 {
 
 func (m marks) all() *roaring64.Bitmap { return roaring64.Or(m.deleted, m.updated) }
 
+func (t *Txn) writesVectors() bool {
+	return commit.Enabled(t.Def(), tabledef.FeatureDeletionVectors) && !icebergCompatible(t.Def())
+}
+
 func (e *Editor) fate(file int) fate {
 	marked := e.marks[file].count()
 	if marked == 0 {
 		return untouched
 	}
-	def := e.txn.Def()
 	live, known := e.files[file].LiveRecords()
 	switch {
 	case known && marked == live:
 		return dropped
-	case known && commit.Enabled(def, tabledef.FeatureDeletionVectors) && !icebergCompatible(def):
+	case known && e.txn.writesVectors():
 		return masked
 	}
 	return rewritten

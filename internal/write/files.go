@@ -59,9 +59,13 @@ func (s *fileSet) addWritten(files []*actions.Add, dataChange bool) {
 
 func (s *fileSet) addChanges(files []*actions.Add) {
 	for _, file := range files {
-		s.changes = append(s.changes, &actions.CDC{Path: file.Path, PartitionValues: file.PartitionValues, Size: file.Size})
+		s.changes = append(s.changes, changeFile(file))
 		s.written = append(s.written, actions.DecodePath(file.Path))
 	}
+}
+
+func changeFile(file *actions.Add) *actions.CDC {
+	return &actions.CDC{Path: file.Path, PartitionValues: file.PartitionValues, Size: file.Size, Tags: file.Tags, Extra: file.Extra}
 }
 
 // remove takes out a file of the table, or one that the transaction added.

@@ -28,6 +28,22 @@ type identity struct {
 	frozen bool
 }
 
+// completeIdentity gives a new identity column all three of its keys. Spark
+// cannot load a table in which a column has only some of them.
+func completeIdentity(f actions.Field) error {
+	start, step, explicit := f.Metadata[commit.KeyIdentityStart], f.Metadata[commit.KeyIdentityStep], f.Metadata[keyIdentityExplicit]
+	switch _, isBool := explicit.(bool); {
+	case start == nil && step == nil && explicit == nil:
+	case start == nil || step == nil:
+		return errs.New(errs.ErrInvalidArgument, "the identity column %s needs both %s and %s", f.Name, commit.KeyIdentityStart, commit.KeyIdentityStep)
+	case explicit == nil:
+		f.Metadata[keyIdentityExplicit] = false
+	case !isBool:
+		return errs.New(errs.ErrInvalidArgument, "%s of column %s must be a boolean", keyIdentityExplicit, f.Name)
+	}
+	return nil
+}
+
 // identityOf returns nil for any other column.
 func identityOf(f actions.Field) (*identity, error) {
 	if f.Metadata[commit.KeyIdentityStart] == nil {

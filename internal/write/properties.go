@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type property struct {
 	parse func(string) (string, error)
 }
 
+var parquetVersion = regexp.MustCompile(`^(1\.0\.0|2\.\d+\.\d+)$`)
+
 func knownProperties() []property {
 	var list []property
 	add := func(parse func(string) (string, error), names ...string) {
@@ -46,17 +49,17 @@ func knownProperties() []property {
 	add(oneOf("classic", "v2"), tabledef.PropCheckpointPolicy)
 	add(oneOf("Serializable", "WriteSerializable"), tabledef.PropIsolationLevel)
 	add(oneOf("snappy", "zstd", "gzip", "lz4_raw", "uncompressed", "none"), "delta.parquet.compression.codec")
+	add(func(v string) (string, error) {
+		if !parquetVersion.MatchString(v) {
+			return "", errors.New("it must be 1.0.0 or a version such as 2.12.0")
+		}
+		return v, nil
+	}, "delta.parquet.format.version")
 	add(between(1, math.MaxInt32), tabledef.PropCheckpointInterval, "delta.randomPrefixLength", "delta.dataSkippingStringPrefixLength")
 	add(between(-1, math.MaxInt32), tabledef.PropNumIndexedCols)
 	add(between(1, 3), propMinReader)
 	add(between(1, 7), propMinWriter)
-	add(func(v string) (string, error) {
-		_, err := tabledef.ParseInterval(v)
-		if err == nil && !strings.HasPrefix(strings.ToLower(v), "interval") {
-			v = "interval " + v // delta-rs needs the word
-		}
-		return v, err
-	}, tabledef.PropDeletedFileRetention, tabledef.PropLogRetention, tabledef.PropSetTransactionRetention, "delta.checkpointRetentionDuration")
+	add(tabledef.PortableInterval, tabledef.PropDeletedFileRetention, tabledef.PropLogRetention, tabledef.PropSetTransactionRetention, "delta.checkpointRetentionDuration")
 	add(func(v string) (string, error) { _, err := ParseSize(v); return v, err }, tabledef.PropTargetFileSize)
 	add(func(v string) (string, error) { return v, nil }, tabledef.PropStatsColumns)
 	add(nil, tabledef.PropMaxColumnID, tabledef.PropICTEnablementVersion, tabledef.PropICTEnablementTimestamp,

@@ -162,6 +162,12 @@ func (r *rules) conform(rec arrow.RecordBatch, updated bool) (arrow.RecordBatch,
 		if columns[j], err = r.cast(rec.Column(i), j); err != nil {
 			return nil, err
 		}
+		// An updated row may keep what another engine wrote.
+		if !updated {
+			if err := r.blame(columnar.CheckText(columns[j]), j); err != nil {
+				return nil, err
+			}
+		}
 	}
 	omitted := make([]bool, len(fields))
 	for j, given := range columns {
@@ -191,15 +197,20 @@ func (r *rules) conform(rec arrow.RecordBatch, updated bool) (arrow.RecordBatch,
 }
 
 func (r *rules) cast(arr arrow.Array, column int) (arrow.Array, error) {
-	field := r.schema.Field(column)
-	out, err := columnar.Cast(r.mem, arr, field.Type)
+	out, err := columnar.Cast(r.mem, arr, r.schema.Field(column).Type)
+	return out, r.blame(err, column)
+}
+
+// blame adds a column to an error, and the row if it has one. Nil stays nil.
+func (r *rules) blame(err error, column int) error {
+	name := r.schema.Field(column).Name
 	if bad, ok := errors.AsType[*columnar.CastError](err); ok {
-		return nil, &RowError{Row: bad.Row, Column: field.Name, Err: err}
+		return &RowError{Row: bad.Row, Column: name, Err: err}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("column %s: %w", field.Name, err)
+		return fmt.Errorf("column %s: %w", name, err)
 	}
-	return out, nil
+	return nil
 }
 
 // evaluate computes a column from an expression.

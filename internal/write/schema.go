@@ -14,12 +14,16 @@ import (
 	"github.com/deltactl/deltactl/internal/commit"
 	"github.com/deltactl/deltactl/internal/datafile"
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/limit"
 	"github.com/deltactl/deltactl/internal/stats"
 	"github.com/deltactl/deltactl/internal/tabledef"
 )
 
 // unmappedForbids holds what Spark refuses in a name, without column mapping.
 const unmappedForbids = " ,;{}()\n\t="
+
+// keyCollations is field metadata that needs a table feature which we lack.
+const keyCollations = "__COLLATIONS"
 
 // adoptSchema checks a caller's schema, and returns a copy without the field
 // metadata that only makes sense in the table that it came from.
@@ -37,7 +41,7 @@ func adoptSchema(given *actions.StructType) (*actions.StructType, error) {
 	}
 	return schema, tabledef.WalkFields(schema, func(_ []string, f *actions.Field) error {
 		for key := range f.Metadata {
-			if strings.HasPrefix(key, "delta.columnMapping.") || key == tabledef.KeyTypeChanges || key == commit.KeyIdentityMark {
+			if strings.HasPrefix(key, "delta.columnMapping.") || key == tabledef.KeyTypeChanges || key == commit.KeyIdentityMark || key == keyCollations {
 				delete(f.Metadata, key)
 			}
 		}
@@ -46,8 +50,8 @@ func adoptSchema(given *actions.StructType) (*actions.StructType, error) {
 }
 
 func checkType(where string, t actions.DataType, depth int) error {
-	if depth > actions.MaxSchemaDepth {
-		return errs.New(errs.ErrInvalidArgument, "the schema is nested more than %d deep", actions.MaxSchemaDepth)
+	if depth > limit.SchemaDepth {
+		return errs.New(errs.ErrInvalidArgument, "the schema is nested more than %d deep", limit.SchemaDepth)
 	}
 	switch t := t.(type) {
 	case nil:
@@ -88,8 +92,9 @@ func complete(m *actions.Metadata, schema *actions.StructType, old *tabledef.Def
 	if isTrue(config[tabledef.PropChangeDataFeed]) {
 		reserved = append(reserved, datafile.ChangeTypeColumn, "_commit_version", "_commit_timestamp")
 	}
+	reserved = append(reserved, config[tabledef.PropRowIDColumn], config[tabledef.PropRowCommitVersionColumn])
 	for _, name := range reserved {
-		if schema.Index(name) >= 0 {
+		if name != "" && schema.Index(name) >= 0 {
 			return errs.New(errs.ErrInvalidArgument, "the column name %s is reserved in a table with these properties", name)
 		}
 	}
@@ -206,6 +211,9 @@ type merger struct {
 	// iceberg limits new columns while Iceberg compatibility is enabled, and
 	// icebergTypes limits type changes as long as the protocol lists it.
 	iceberg, icebergTypes bool
+	// previewVersion, unless 0, is recorded with each type change: clients of
+	// the preview of type widening cannot do without it.
+	previewVersion int64
 }
 
 func (g *merger) fields(into, from *actions.StructType, mayWiden func(actions.Field) bool) error {
@@ -264,6 +272,9 @@ func (g *merger) types(owner *actions.Field, path string, into, from actions.Dat
 		if path != "" {
 			change["fieldPath"] = path
 		}
+		if g.previewVersion > 0 {
+			change["tableVersion"] = g.previewVersion
+		}
 		if owner.Metadata == nil {
 			owner.Metadata = map[string]any{}
 		}
@@ -291,7 +302,7 @@ func (g *merger) allows(from, to actions.DataType) bool {
 
 // checkAddable refuses a column that the table's existing rows could not have.
 func checkAddable(f actions.Field, iceberg bool) error {
-	for _, key := range []string{commit.KeyGeneration, commit.KeyIdentityStart, commit.KeyDefault, commit.KeyInvariants} {
+	for _, key := range []string{commit.KeyGeneration, commit.KeyIdentityStart, commit.KeyIdentityStep, keyIdentityExplicit, commit.KeyDefault, commit.KeyInvariants} {
 		if f.Metadata[key] != nil {
 			return errs.New(errs.ErrInvalidArgument, "column %s cannot be added with %s: existing rows would not follow it", f.Name, key)
 		}

@@ -276,6 +276,10 @@ func (t *Txn) AddStaged(ctx context.Context, sets ...Staged) error {
 		if err := t.checkExist(ctx, fresh); err != nil {
 			return err
 		}
-		return t.adopt(ctx, fresh)
+		live, err := t.liveFiles(ctx, fresh, nil)
+		if err != nil {
+			return err
+		}
+		return t.adopt(fresh, live, &t.files.inserted)
 	})
 }

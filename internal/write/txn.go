@@ -77,6 +77,7 @@ type Txn struct {
 	files fileSet
 	count counters
 
+	given    given
 	rowsRead atomic.Int64
 
 	appended, overwritten, edited, replaced, compacted bool
@@ -97,6 +98,11 @@ type counters struct {
 	inserted, updated, deleted, copied int64
 	// deletedUnknown is set when a file without a row count was dropped unread.
 	deletedUnknown bool
+}
+
+func (c *counters) addDeleted(rows int64, known bool) {
+	c.deleted += rows
+	c.deletedUnknown = c.deletedUnknown || !known
 }
 
 // Result describes what a transaction did.
@@ -212,7 +218,7 @@ func (t *Txn) prepare(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	for _, step := range []func(context.Context) error{t.settle, t.completeChangeFeed, t.backfillRowIDs} {
+	for _, step := range []func(context.Context) error{t.checkMoves, t.settle, t.completeChangeFeed, t.backfillRowIDs} {
 		if err := step(ctx); err != nil {
 			return Result{}, err
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
 	"github.com/deltactl/deltactl/logstore"
 )
@@ -20,21 +21,49 @@ func (d *driver) CopyFrom(ctx context.Context, key string, src logstore.Driver, 
 	}
 	target := d.client.NewBlobClient(key)
 	started, err := target.StartCopyFromURL(ctx, source.client.NewBlobClient(srcKey).URL(), nil)
-	status := started.CopyStatus
-	for err == nil && status != nil && *status == blob.CopyStatusTypePending {
+	if bloberror.HasCode(err, bloberror.PendingCopyOperation) {
+		// An earlier attempt, whose reply was lost, is in the way.
+		if pending, err := target.GetProperties(ctx, nil); err == nil {
+			abortCopy(ctx, target, pending.CopyID)
+		}
+		return &logstore.RequestError{Err: d.explain(err), Temporary: true}
+	}
+	if err != nil {
+		return d.explain(err)
+	}
+	if err = awaitCopy(ctx, target, started.CopyStatus); err != nil {
+		abortCopy(ctx, target, started.CopyID)
+	}
+	return d.explain(err)
+}
+
+func awaitCopy(ctx context.Context, target *blob.Client, status *blob.CopyStatusType) error {
+	for status != nil && *status == blob.CopyStatusTypePending {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(250 * time.Millisecond):
 		}
-		var properties blob.GetPropertiesResponse
-		properties, err = target.GetProperties(ctx, nil)
+		properties, err := target.GetProperties(ctx, nil)
+		if err != nil {
+			return err
+		}
 		status = properties.CopyStatus
 	}
-	if err == nil && (status == nil || *status != blob.CopyStatusTypeSuccess) {
+	if status == nil || *status != blob.CopyStatusTypeSuccess {
 		return errors.New("the server's copy failed")
 	}
-	return d.explain(err)
+	return nil
+}
+
+// abortCopy ends a pending copy, even after cancellation. Until then its target
+// cannot be written.
+func abortCopy(ctx context.Context, target *blob.Client, id *string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if id != nil {
+		_, _ = target.AbortCopyFromURL(ctx, *id, nil) // refused if the copy has ended
+	}
 }
 
 func hostOf(address string) string {

@@ -45,6 +45,12 @@ func (d *driver) List(ctx context.Context, req logstore.ListRequest) (logstore.P
 		if item.Name == nil || item.Properties == nil {
 			return page, d.explainListing(nil)
 		}
+		if req.Recursive && req.EndBefore != "" && *item.Name >= req.EndBefore {
+			if endsRange(*item.Name, req.EndBefore, len(*prefix)) {
+				return page, nil
+			}
+			continue
+		}
 		if isFolder(item.Metadata) {
 			continue
 		}
@@ -58,6 +64,21 @@ func (d *driver) List(ctx context.Context, req logstore.ListRequest) (logstore.P
 		page.Next = *marker
 	}
 	return page, nil
+}
+
+// endsRange reports whether a key that has reached a bound can be followed by no
+// key below it. A hierarchical namespace sorts the slash first, so "a/b" comes
+// before "a-b". All keys are alike in their first shared bytes.
+func endsRange(key, bound string, shared int) bool {
+	for i := shared; i < min(len(key), len(bound)); i++ {
+		if key[i] == '/' {
+			return false
+		}
+		if key[i] != bound[i] {
+			break
+		}
+	}
+	return true
 }
 
 // explainListing is explain, where a nil error means a malformed reply.

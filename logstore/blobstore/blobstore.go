@@ -86,13 +86,25 @@ func (d *driver) Get(ctx context.Context, key string, off, n int64) (logstore.Bo
 		}
 		return logstore.Body{}, d.confirm(ctx, key, err)
 	}
+	body := logstore.Body{ReadCloser: r, ETag: r.ModTime().String()}
+	// Cloud Storage unpacks an object that it keeps as gzip, from its start
+	// whatever the range, and gives no size.
+	if r.Size() < 0 && off == 0 {
+		return body, nil
+	}
+	if r.Size() < 0 {
+		_ = r.Close()
+		err := errs.Unsupported("ranges of a compressed object", "the bucket serves this object only whole")
+		return logstore.Body{}, errs.WithHint(err, "store it without a Content-Encoding")
+	}
 	if off >= r.Size() {
 		return web.NoBytes(), r.Close()
 	}
 	if left := r.Size() - off; n < 0 || n > left {
 		n = left
 	}
-	return logstore.Body{ReadCloser: r, Length: n, ETag: r.ModTime().String()}, nil
+	body.Length, body.LengthKnown = n, true
+	return body, nil
 }
 
 // Stat asks a listing, which has the finer time and the same ETag as List.

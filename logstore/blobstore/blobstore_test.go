@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
+	"strings"
 	"testing"
 
 	"gocloud.dev/blob"
+	"gocloud.dev/blob/driver"
 	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/blob/memblob"
 
@@ -42,6 +45,32 @@ func TestBucketWithoutAtomicCreateIsReadOnly(t *testing.T) {
 	}
 	if got, err := store.Read(ctx, "a"); string(got) != "kept" {
 		t.Errorf("read %q, %v", got, err)
+	}
+}
+
+// transcoding is a bucket that, like Cloud Storage with an object kept as gzip,
+// ignores ranges and does not know the size.
+type transcoding struct{ driver.Bucket }
+
+func (transcoding) NewRangeReader(context.Context, string, int64, int64, *driver.ReaderOptions) (driver.Reader, error) {
+	return unsized{io.NopCloser(strings.NewReader("content"))}, nil
+}
+
+func (transcoding) Close() error { return nil }
+
+type unsized struct{ io.ReadCloser }
+
+func (unsized) Attributes() *driver.ReaderAttributes { return &driver.ReaderAttributes{Size: -1} }
+
+func (unsized) As(any) bool { return false }
+
+func TestObjectOfUnknownSizeIsNotEmpty(t *testing.T) {
+	store := blobstore.New("gs://lake", blob.NewBucket(transcoding{}), nil)
+	if got, err := store.Read(t.Context(), "key"); err != nil || string(got) != "content" {
+		t.Errorf("read %q, %v", got, err)
+	}
+	if got, err := store.ReadRange(t.Context(), "key", 2, 3); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("a range gave %q, %v", got, err)
 	}
 }
 

@@ -22,6 +22,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/oauth2"
+
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
 	"github.com/deltactl/deltactl/logstore/internal/web"
@@ -85,12 +87,12 @@ func (d *driver) send(ctx context.Context, method, target string, header http.He
 		req.Header = header
 	}
 	req.Header.Set("User-Agent", "deltactl")
+	var token *oauth2.Token
 	if d.tokens != nil {
-		token, err := d.tokens.get(ctx)
-		if err != nil {
+		if token, err = d.tokens.get(ctx); err != nil {
 			return nil, err
 		}
-		req.Header.Set("Authorization", "Bearer "+token)
+		req.Header.Set("Authorization", "Bearer "+token.AccessToken)
 	}
 	resp, err := d.transport.RoundTrip(req)
 	if err != nil {
@@ -105,7 +107,11 @@ func (d *driver) send(ctx context.Context, method, target string, header http.He
 	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
 		cause = errs.WithHint(cause, "check the credentials (GOOGLE_APPLICATION_CREDENTIALS) and their permissions on the bucket")
 	}
-	return nil, web.StatusError(resp.StatusCode, cause)
+	failure := web.StatusError(resp.StatusCode, cause)
+	if resp.StatusCode == http.StatusUnauthorized && token != nil {
+		failure.Temporary = d.tokens.drop(token) // it may have expired on its way
+	}
+	return nil, failure
 }
 
 // callJSON makes a request without a body, whose reply is a document of the API.
@@ -126,8 +132,8 @@ func (d *driver) callJSON(ctx context.Context, method, target string, reply any)
 
 // refusal is the server's description of a failure.
 type refusal struct {
-	status  int
-	message string
+	status          int
+	reason, message string
 }
 
 func (r *refusal) Error() string { return web.Describe(r.status, "", r.message).Error() }
@@ -135,12 +141,21 @@ func (r *refusal) Error() string { return web.Describe(r.status, "", r.message).
 func readRefusal(resp *http.Response) *refusal {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
 	web.Discard(resp)
-	var reply struct{ Error struct{ Message string } }
+	var reply struct {
+		Error struct {
+			Message string
+			Errors  []struct{ Reason string }
+		}
+	}
 	// A refused download gives its reason as plain text.
 	if json.Unmarshal(body, &reply) != nil && !bytes.HasPrefix(body, []byte("<")) {
 		reply.Error.Message = string(body)
 	}
-	return &refusal{resp.StatusCode, reply.Error.Message}
+	r := &refusal{status: resp.StatusCode, message: reply.Error.Message}
+	if len(reply.Error.Errors) > 0 {
+		r.reason = reply.Error.Errors[0].Reason
+	}
+	return r
 }
 
 func hasStatus(err error, status int) bool {

@@ -26,44 +26,51 @@ const scope = "https://www.googleapis.com/auth/devstorage.read_write"
 type tokens struct {
 	settings web.Settings
 	current  atomic.Pointer[oauth2.Token]
+	granted  atomic.Bool // the credentials have worked
 	fetching singleflight.Group
-	source   oauth2.TokenSource // used only under fetching
 }
 
-func (t *tokens) get(ctx context.Context) (string, error) {
+func (t *tokens) get(ctx context.Context) (*oauth2.Token, error) {
 	if token := t.current.Load(); token.Valid() {
-		return token.AccessToken, nil
+		return token, nil
 	}
 	// A token source takes no context, so it is waited for from the side.
 	select {
 	case <-ctx.Done():
-		return "", &logstore.RequestError{Err: ctx.Err(), Rejected: true}
-	case result := <-t.fetching.DoChan("", func() (any, error) { return nil, t.fetch() }):
+		return nil, &logstore.RequestError{Err: ctx.Err(), Rejected: true}
+	case result := <-t.fetching.DoChan("", func() (any, error) { return t.fetch() }):
 		if result.Err != nil {
-			return "", explainCredentials(result.Err)
+			return nil, t.explain(result.Err)
 		}
-		return t.current.Load().AccessToken, nil
+		return result.Val.(*oauth2.Token), nil
 	}
 }
 
-func (t *tokens) fetch() (err error) {
-	if t.source == nil {
-		if t.source, err = t.findSource(); err != nil {
-			return err
-		}
+// fetch asks a new source each time, since an old one would repeat its token.
+func (t *tokens) fetch() (*oauth2.Token, error) {
+	source, err := t.findSource()
+	if err != nil {
+		return nil, err
 	}
-	token, err := t.source.Token()
+	token, err := source.Token()
 	if err == nil {
 		t.current.Store(token)
+		t.granted.Store(true)
 	}
-	return err
+	return token, err
+}
+
+// drop forgets a token that the server has refused, and reports whether the
+// next request can have another.
+func (t *tokens) drop(token *oauth2.Token) bool {
+	t.current.CompareAndSwap(token, nil)
+	return !token.Expiry.IsZero()
 }
 
 func (t *tokens) findSource() (oauth2.TokenSource, error) {
 	if token := t.settings.Get("GOOGLE_OAUTH_ACCESS_TOKEN"); token != "" {
 		return oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token}), nil
 	}
-	// The source keeps this context for every later refresh.
 	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: 10 * time.Second})
 	file := t.settings["GOOGLE_APPLICATION_CREDENTIALS"]
 	if file == "" {
@@ -84,13 +91,19 @@ func (t *tokens) findSource() (oauth2.TokenSource, error) {
 	return credentials.TokenSource, nil
 }
 
-func explainCredentials(cause error) error {
-	refused, isRefusal := errors.AsType[*oauth2.RetrieveError](cause)
-	failed, isNetwork := errors.AsType[*url.Error](cause)
+func (t *tokens) explain(cause error) error {
+	// The library gives many broken connections as mere text. With credentials
+	// that have worked, that is the likely cause.
+	temporary := t.granted.Load()
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](cause); ok {
+		temporary = web.StatusError(refused.Response.StatusCode, cause).Temporary
+	} else if failed, ok := errors.AsType[*url.Error](cause); ok && !failed.Timeout() {
+		temporary = true
+	}
 	err := fmt.Errorf("no usable Google credentials: %s", web.OneLine(cause.Error()))
 	return &logstore.RequestError{
 		Err:       errs.WithHint(err, "run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS; for a public bucket, GOOGLE_SKIP_SIGNATURE=true"),
-		Temporary: isRefusal && refused.Response.StatusCode >= 500 || isNetwork && !failed.Timeout(),
+		Temporary: temporary,
 		Rejected:  true,
 	}
 }

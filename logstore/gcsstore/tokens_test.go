@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
@@ -18,8 +19,7 @@ import (
 // server that grants access for "good" only, and a count of the grants.
 func signedStore(t *testing.T, refreshToken string) (*logstore.Store, *atomic.Int32) {
 	var grants atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
+	return storeOn(t, refreshToken, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path != "/token":
 			_, _ = io.WriteString(w, r.Header.Get("Authorization"))
@@ -30,6 +30,14 @@ func signedStore(t *testing.T, refreshToken string) (*logstore.Store, *atomic.In
 			w.WriteHeader(http.StatusBadRequest)
 			_, _ = io.WriteString(w, `{"error": "invalid_grant"}`)
 		}
+	}), &grants
+}
+
+// storeOn returns a store whose requests, and those for /token, reach handle.
+func storeOn(t *testing.T, refreshToken string, handle http.HandlerFunc) *logstore.Store {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		handle(w, r)
 	}))
 	t.Cleanup(server.Close)
 	file := t.TempDir() + "/credentials.json"
@@ -43,7 +51,7 @@ func signedStore(t *testing.T, refreshToken string) (*logstore.Store, *atomic.In
 		t.Fatal(err)
 	}
 	d.(*driver).tokens = &tokens{settings: config} // which an emulator would not be sent
-	return logstore.New("gs://lake", d, nil), &grants
+	return logstore.New("gs://lake", d, &logstore.Options{RetryDelay: time.Millisecond})
 }
 
 func TestOneTokenServesManyRequests(t *testing.T) {
@@ -60,5 +68,44 @@ func TestRevokedCredentialsGiveOneLineWithoutThem(t *testing.T) {
 	err := s.PutIfAbsent(t.Context(), "key", nil)
 	if text := fmt.Sprint(err); !strings.Contains(text, "invalid_grant") || strings.Contains(text, "hunter2") || strings.Contains(text, "\n") || errs.Kind(err) != nil {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTokenIsRenewedWhenTheServerRefusesIt(t *testing.T) {
+	var grants atomic.Int32
+	s := storeOn(t, "good", func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path != "/token" && grants.Load() == 1:
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path != "/token":
+			_, _ = io.WriteString(w, r.Header.Get("Authorization"))
+		default:
+			_, _ = fmt.Fprintf(w, `{"access_token": "t%d", "expires_in": 3600}`, grants.Add(1))
+		}
+	})
+	if got, err := s.Read(t.Context(), "key"); err != nil || string(got) != "Bearer t2" {
+		t.Errorf("the request carried %q (%v)", got, err)
+	}
+}
+
+func TestFailedRenewalIsTriedAgain(t *testing.T) {
+	var grants atomic.Int32
+	s := storeOn(t, "good", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/token" {
+			return
+		}
+		switch grants.Add(1) {
+		case 2:
+			w.WriteHeader(http.StatusTooManyRequests)
+		case 3: // The library gives this failure as text, as it does all of a service account's.
+			w.Header().Set("Content-Length", "100")
+		default:
+			_, _ = io.WriteString(w, `{"access_token": "brief", "expires_in": 1}`)
+		}
+	})
+	for range 2 {
+		if _, err := s.Read(t.Context(), "key"); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

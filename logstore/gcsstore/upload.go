@@ -12,7 +12,9 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
+	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/logstore"
 	"github.com/deltactl/deltactl/logstore/internal/web"
 )
@@ -23,7 +25,8 @@ func (d *driver) Put(ctx context.Context, key string, data []byte) error {
 
 func (d *driver) PutIfAbsent(ctx context.Context, key string, data []byte) error {
 	err := d.insert(ctx, key, data, "&ifGenerationMatch=0")
-	if hasStatus(err, http.StatusPreconditionFailed) {
+	// An organisation's policy refuses a write with the same status.
+	if r, ok := errors.AsType[*refusal](err); ok && r.status == http.StatusPreconditionFailed && r.reason != "orgPolicyConstraintFailed" {
 		return logstore.ErrExist
 	}
 	return err
@@ -33,10 +36,18 @@ func (d *driver) uploadURL(kind string) string {
 	return d.endpoint + "/upload/storage/v1/b/" + web.Escape(d.bucket, false) + "/o?uploadType=" + kind
 }
 
+// describe returns the description of a new object, with one field beside its name.
+func describe(key, field, value string) ([]byte, error) {
+	if !utf8.ValidString(key) { // JSON would turn it into another name
+		return nil, &logstore.RequestError{Err: errs.New(errs.ErrInvalidArgument, "the name of an object must be valid UTF-8"), Rejected: true}
+	}
+	return json.Marshal(map[string]string{"name": key, field: value})
+}
+
 // insert stores an object in one request, which carries its description and
 // then its content.
 func (d *driver) insert(ctx context.Context, key string, data []byte, condition string) error {
-	description, err := json.Marshal(map[string]string{"name": key, "crc32c": encodeChecksum(checksum(0, data))})
+	description, err := describe(key, "crc32c", encodeChecksum(checksum(0, data)))
 	if err != nil {
 		return err
 	}
@@ -70,7 +81,7 @@ type upload struct {
 }
 
 func (d *driver) NewUpload(ctx context.Context, key string) (logstore.Upload, error) {
-	description, err := json.Marshal(map[string]string{"name": key, "contentType": "application/octet-stream"})
+	description, err := describe(key, "contentType", "application/octet-stream")
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,6 +33,7 @@ import (
 type client struct {
 	transport   *web.Transport
 	credentials aws.CredentialsProvider // nil for unsigned requests
+	renewable   *atomic.Bool            // the credentials last found have an expiry, so their source gives others
 	params      s3.EndpointParameters
 	regionGiven bool
 	region      string
@@ -61,7 +63,7 @@ func newClient(ctx context.Context, bucket string, settings web.Settings) (*clie
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the AWS configuration: %s", web.OneLine(err.Error()))
 	}
-	c := &client{credentials: cfg.Credentials, regionGiven: cfg.Region != ""}
+	c := &client{credentials: cfg.Credentials, renewable: new(atomic.Bool), regionGiven: cfg.Region != ""}
 	cfg.Region = cmp.Or(cfg.Region, "us-east-1")
 	if settings.Bool("AWS_SKIP_SIGNATURE") {
 		c.credentials = nil
@@ -166,6 +168,7 @@ func (c *client) retrieve(ctx context.Context) (aws.Credentials, error) {
 	found, err := c.credentials.Retrieve(ctx)
 	switch _, fromProcess := errors.AsType[*processcreds.ProviderError](err); {
 	case err == nil:
+		c.renewable.Store(found.CanExpire)
 		return found, nil
 	case ctx.Err() != nil:
 		err = ctx.Err()
@@ -176,4 +179,15 @@ func (c *client) retrieve(ctx context.Context) (aws.Credentials, error) {
 		err = errs.WithHint(err, "set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for a public bucket, AWS_SKIP_SIGNATURE=true")
 	}
 	return found, &logstore.RequestError{Err: err, Rejected: true}
+}
+
+// dropCredentials forgets credentials that have expired by the server's clock,
+// if not yet by ours. It reports whether the next request can have others.
+func (c *client) dropCredentials() bool {
+	cache, ok := c.credentials.(*aws.CredentialsCache)
+	if !ok || !c.renewable.Load() {
+		return false
+	}
+	cache.Invalidate()
+	return true
 }

@@ -256,3 +256,39 @@ func TestDynamoDBRefusesGapsAndLeftovers(t *testing.T) {
 		t.Errorf("a missing DynamoDB table gave %v", err)
 	}
 }
+
+func TestSlowWriterThatCannotSeeTheWinnerDoesNotWin(t *testing.T) {
+	server := testenv.DynamoDB(t)
+	server.Options.RetryDelay = time.Millisecond
+	plain := withProtocol(t, server, protocolConditional)
+	var failed atomic.Bool
+	slow := server.Through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		switch {
+		case r.Method == http.MethodPut && strings.Contains(r.URL.Path, tempFolder):
+			if err := plain.Put(t.Context(), commitKey(0), []byte("winner")); err != nil {
+				t.Error(err)
+			}
+		case r.Method == http.MethodGet && r.Header.Get("Range") == "" && !failed.Swap(true):
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}).Open(t)
+	if err := slow.PutIfAbsent(t.Context(), commitKey(0), []byte("slow")); !errors.Is(err, logstore.ErrExist) {
+		t.Errorf("got %v, want ErrExist", err)
+	}
+	wantContent(t, plain, commitKey(0), "winner")
+}
+
+func TestLeftoverItemOfALaterVersionIsExplained(t *testing.T) {
+	server := testenv.DynamoDB(t)
+	s := server.Open(t)
+	check(t, withProtocol(t, server, protocolConditional).Put(t.Context(), commitKey(0), nil))
+	check(t, s.PutIfAbsent(t.Context(), commitKey(1), []byte("old table")))
+	_, err := s.Delete(t.Context(), []string{commitKey(1)})
+	check(t, err)
+	err = s.PutIfAbsent(t.Context(), commitKey(1), []byte("new table"))
+	if !errors.Is(err, errs.ErrConflict) || !strings.Contains(err.Error(), "deleted table") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -44,17 +44,39 @@ func (d *driver) commitThroughDynamoDB(ctx context.Context, folder string, versi
 		if why, ok := errors.AsType[*logstore.RequestError](err); ok && why.Rejected {
 			d.tidy(ctx, folder+claim.tempPath)
 		}
+		if errors.Is(err, logstore.ErrExist) && d.isLeftover(ctx, folder, claim) {
+			return beforeWrite(errLeftovers(claim.tablePath))
+		}
 		return err
 	}
 	// The claim succeeds for a taken version if the owner's item has expired.
-	ours, err := d.complete(ctx, folder, claim, data)
-	if err != nil {
+	stored, seen, err := d.complete(ctx, folder, claim, data)
+	switch {
+	case !seen:
+		// Whatever stopped the read, the claim stands: the outcome is in doubt.
+		return &logstore.RequestError{Err: err}
+	case !bytes.Equal(stored, data):
+		return logstore.ErrExist
+	case err != nil:
 		d.logger.WarnContext(ctx, "the commit is recorded in DynamoDB, and the next reader will complete it", "version", version, "error", err)
 	}
-	if !ours {
-		return logstore.ErrExist
-	}
 	return nil
+}
+
+// isLeftover reports whether the item in a claim's place is known to have
+// outlived its file.
+func (d *driver) isLeftover(ctx context.Context, folder string, claim item) bool {
+	owner, err := d.getItem(ctx, claim.tablePath, claim.fileName)
+	if err != nil || owner == nil || !owner.complete {
+		return false
+	}
+	present, err := d.exists(ctx, folder+claim.fileName)
+	return err == nil && !present
+}
+
+func errLeftovers(tablePath string) error {
+	err := errs.New(errs.ErrConflict, "DynamoDB still has the commits of a deleted table at %s", tablePath)
+	return errs.WithHint(err, "delete the items with that tablePath, or use another location")
 }
 
 // readyFor checks that a version is free and follows one that exists.
@@ -82,8 +104,7 @@ func (d *driver) readyFor(ctx context.Context, folder string, version int64) err
 	case err != nil || present:
 		return err
 	case version == 0:
-		err = errs.New(errs.ErrConflict, "DynamoDB still has the commits of a deleted table at %s", previous.tablePath)
-		return errs.WithHint(err, "delete the items with that tablePath, or use another location")
+		return errLeftovers(previous.tablePath)
 	}
 	return errs.New(errs.ErrConflict, "version %d, which this commit follows, is not in the log", version-1)
 }
@@ -126,23 +147,26 @@ func (d *driver) readAll(ctx context.Context, key string) ([]byte, error) {
 }
 
 // complete puts a claimed commit in its place, unless a file is there, and
-// marks the item. ours is false only if that file is known to hold other bytes.
-func (d *driver) complete(ctx context.Context, folder string, claim item, data []byte) (ours bool, err error) {
+// marks the item. If it has seen the place, then even with an error it returns
+// what the version holds.
+func (d *driver) complete(ctx context.Context, folder string, claim item, data []byte) (stored []byte, seen bool, err error) {
 	key := folder + claim.fileName
-	stored, err := d.readAll(ctx, key)
+	stored, err = d.readAll(ctx, key)
 	if errors.Is(err, logstore.ErrNotExist) {
-		stored, err = data, d.conditionalPut(ctx, key, data)
-		if hasStatus(err, http.StatusNotImplemented) {
+		if err = d.conditionalPut(ctx, key, data); hasStatus(err, http.StatusNotImplemented) {
 			err = d.Put(ctx, key, data)
-		} else if errors.Is(err, logstore.ErrExist) {
+		}
+		if stored = data; errors.Is(err, logstore.ErrExist) {
 			stored, err = d.readAll(ctx, key)
+		} else if err != nil {
+			return data, true, err
 		}
 	}
 	if err != nil {
-		return true, err
+		return nil, false, err
 	}
 	claim.complete = true
-	return bytes.Equal(stored, data), d.putItem(ctx, claim)
+	return stored, true, d.putItem(ctx, claim)
 }
 
 // recoverItem finishes the commit of a writer that stopped after its claim.
@@ -155,10 +179,11 @@ func (d *driver) recoverItem(ctx context.Context, folder string, claim item) err
 	}
 	data, err := d.readAll(ctx, folder+claim.tempPath)
 	if errors.Is(err, logstore.ErrNotExist) {
-		return errs.New(errs.ErrCorrupt, "DynamoDB records the commit %s, but its content, %s, is gone", claim.fileName, folder+claim.tempPath)
+		err = errs.New(errs.ErrCorrupt, "DynamoDB records the commit %s, but its content, %s, is gone", claim.fileName, folder+claim.tempPath)
+		return errs.WithHint(err, "put that file back, or give the commit up by deleting its item under the tablePath %s", claim.tablePath)
 	}
 	if err == nil {
-		_, err = d.complete(ctx, folder, claim, data)
+		_, _, err = d.complete(ctx, folder, claim, data)
 	}
 	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -134,14 +133,18 @@ func (d *driver) explainDynamoDB(err error) error {
 	}
 	status := reply.HTTPStatusCode()
 	failure := web.StatusError(status, fmt.Errorf("DynamoDB: %w", web.Describe(status, api.ErrorCode(), api.ErrorMessage())))
-	switch api.ErrorCode() {
-	case "ConditionalCheckFailedException":
+	switch code := api.ErrorCode(); {
+	case code == "ConditionalCheckFailedException":
 		failure.Err = logstore.ErrExist
-	case "ResourceNotFoundException":
+	case code == "ResourceNotFoundException":
 		failure.Err = errs.WithHint(fmt.Errorf("there is no DynamoDB table %s", *d.itemTable()),
 			"name the table of the other writers in DELTACTL_DYNAMODB_TABLE, and its region in DELTACTL_DYNAMODB_REGION")
-	case "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded":
-		failure = web.StatusError(http.StatusTooManyRequests, failure.Err)
+	case throttles(code):
+		failure.Temporary, failure.SlowDown = true, true
+	case code == "ExpiredTokenException" && d.client.Load().dropCredentials():
+		failure.Temporary = true
+	case !failure.Temporary:
+		failure.Err = errs.WithHint(failure.Err, "check the credentials, that they allow GetItem, PutItem and Query on %s, and that its keys are tablePath and fileName", *d.itemTable())
 	}
 	return failure
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/deltactl/deltactl/logstore"
-	"github.com/deltactl/deltactl/logstore/internal/web"
 )
 
 func (d *driver) List(ctx context.Context, req logstore.ListRequest) (logstore.Page, error) {
@@ -39,17 +38,14 @@ func (d *driver) list(ctx context.Context, req logstore.ListRequest) (logstore.P
 	} else if req.StartAfter != "" {
 		query.Set("start-after", req.StartAfter)
 	}
-	resp, err := d.send(ctx, request{method: http.MethodGet, query: query})
+	buf := listBuffers.Get().(*bytes.Buffer)
+	defer listBuffers.Put(buf)
+	buf.Reset()
+	_, err := d.exchange(ctx, request{method: http.MethodGet, query: query}, buf)
 	if errors.Is(err, logstore.ErrNotExist) {
 		err = notS3(errors.New("it takes a listing for a missing object"))
 	}
 	if err != nil {
-		return logstore.Page{}, err
-	}
-	buf := listBuffers.Get().(*bytes.Buffer)
-	defer listBuffers.Put(buf)
-	buf.Reset()
-	if err := web.ReadReply(resp, buf); err != nil {
 		return logstore.Page{}, err
 	}
 	found, ok := scanListing(buf.Bytes())

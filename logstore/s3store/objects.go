@@ -148,7 +148,7 @@ func (d *driver) deleteBatch(ctx context.Context, folder string, keys []string) 
 			continue
 		}
 		kept[failure.Key] = true
-		slowDown := failure.Code == "SlowDown"
+		slowDown := throttles(failure.Code)
 		temporary := slowDown || failure.Code == "InternalError" || failure.Code == "ServiceUnavailable"
 		// A passing failure is reported in preference, so that its key is tried again.
 		if err == nil || temporary {
@@ -160,6 +160,9 @@ func (d *driver) deleteBatch(ctx context.Context, folder string, keys []string) 
 		if !kept[folder+key] {
 			gone = append(gone, key)
 		}
+	}
+	if len(gone)+len(kept) > len(keys) {
+		return nil, err // a failure names none of the keys, and so may be about any
 	}
 	return gone, err
 }

@@ -2,7 +2,6 @@ package s3store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/sha256"
@@ -101,26 +100,48 @@ func (d *driver) build(ctx context.Context, c *client, r request) (*http.Request
 	return req, d.signer.SignHTTP(ctx, credentials, req, hash, "s3", c.region, time.Now())
 }
 
-// call is send for a request whose reply is an XML document, or nothing if
+// exchange is send for every request but the read of an object. It puts the
+// reply's body in buf, and finds the failure that S3 may report there, under a
+// status of 200, to any of them.
+func (d *driver) exchange(ctx context.Context, r request, buf *bytes.Buffer) (http.Header, error) {
+	resp, err := d.send(ctx, r)
+	if err == nil {
+		err = web.ReadReply(resp, buf)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if rootElement(buf.Bytes()) == "Error" {
+		late := &refusal{status: http.StatusInternalServerError}
+		_ = xml.Unmarshal(buf.Bytes(), late) // it is a failure, whatever its code
+		return nil, d.explain(late, "")
+	}
+	return resp.Header, nil
+}
+
+// rootElement returns the name of a document's root, or "" if it has none.
+func rootElement(document []byte) string {
+	for decoder := xml.NewDecoder(bytes.NewReader(document)); ; {
+		token, err := decoder.RawToken()
+		if start, ok := token.(xml.StartElement); ok || err != nil {
+			return start.Name.Local
+		}
+	}
+}
+
+// call is exchange for a request whose reply is an XML document, or nothing if
 // reply is nil.
 func (d *driver) call(ctx context.Context, r request, reply any) error {
-	resp, err := d.send(ctx, r)
-	if err != nil {
-		return err
-	}
-	if reply == nil {
-		web.Discard(resp)
-		return nil
-	}
 	var body bytes.Buffer
-	if err := web.ReadReply(resp, &body); err != nil {
+	if _, err := d.exchange(ctx, r, &body); err != nil || reply == nil {
 		return err
 	}
-	if err := xml.Unmarshal(body.Bytes(), reply); err != nil {
-		// S3 reports a late failure in the body of a successful reply.
-		if late := (refusal{status: http.StatusInternalServerError}); xml.Unmarshal(body.Bytes(), &late) == nil && late.Code != "" {
-			return d.explain(&late, "")
-		}
+	err := xml.Unmarshal(body.Bytes(), reply)
+	if text := bytes.TrimSpace(body.Bytes()); errors.Is(err, io.EOF) && (len(text) == 0 || text[0] == '<') {
+		// S3 sends white space while it works, and may give up there.
+		return &logstore.RequestError{Err: errors.New("the server's reply ends before its result"), Temporary: true}
+	}
+	if err != nil {
 		return notS3(err)
 	}
 	return nil
@@ -128,52 +149,4 @@ func (d *driver) call(ctx context.Context, r request, reply any) error {
 
 func notS3(cause error) error {
 	return errs.WithHint(fmt.Errorf("the reply is not one of S3's: %s", web.OneLine(cause.Error())), "check AWS_ENDPOINT_URL")
-}
-
-// refusal is S3's description of a failure.
-type refusal struct {
-	status                int
-	Code, Message, Region string
-}
-
-func (r *refusal) Error() string { return web.Describe(r.status, r.Code, r.Message).Error() }
-
-func readRefusal(resp *http.Response) *refusal {
-	r := &refusal{status: resp.StatusCode}
-	_ = xml.NewDecoder(io.LimitReader(resp.Body, 64<<10)).Decode(r) // a proxy's error page has only a status
-	web.Discard(resp)
-	r.Region = cmp.Or(resp.Header.Get("X-Amz-Bucket-Region"), r.Region)
-	return r
-}
-
-func (r *refusal) movedFrom(region string) bool {
-	return r.Region != "" && r.Region != region && r.status <= http.StatusBadRequest
-}
-
-// hasStatus reports whether err is a refusal with that status.
-func hasStatus(err error, status int) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.status == status
-}
-
-func (d *driver) explain(r *refusal, region string) error {
-	err := web.StatusError(r.status, r)
-	switch {
-	case r.Code == "NoSuchKey":
-		d.bucketSeen.Store(true)
-		return logstore.ErrNotExist
-	case r.Code == "NoSuchBucket":
-		err.Err = errs.WithHint(errs.New(errs.ErrNotFound, "there is no bucket %s", d.bucket), "check its name, and AWS_ENDPOINT_URL")
-	case r.movedFrom(region):
-		err.Err = fmt.Errorf("bucket %s is in region %s, not %s", d.bucket, web.OneLine(r.Region), region)
-		err.Err = errs.WithHint(err.Err, "set AWS_REGION=%s", web.OneLine(r.Region))
-	case r.Code == "SlowDown":
-		err.Temporary, err.SlowDown = true, true
-	case r.status == http.StatusConflict, r.Code == "RequestTimeout", r.Code == "BadDigest", r.Code == "IncompleteBody":
-		// A 409 means that another write to the key was under way. That one may fail too.
-		err.Temporary = true
-	case r.status == http.StatusForbidden, r.Code == "ExpiredToken", r.Code == "InvalidToken":
-		err.Err = errs.WithHint(r, "check the credentials (AWS_PROFILE, AWS_ACCESS_KEY_ID) and their permissions on the bucket")
-	}
-	return err
 }

@@ -64,7 +64,7 @@ func open(_ context.Context, scheme, bucket string, opts *logstore.Options) (log
 		err := errs.New(errs.ErrInvalidArgument, "the %s URL does not start with a bucket's name", scheme)
 		return nil, errs.WithHint(err, "write %s://bucket/path, and give another endpoint in AWS_ENDPOINT_URL", scheme)
 	}
-	if strings.HasSuffix(bucket, "--x-s3") {
+	if strings.HasSuffix(bucket, "--x-s3") || strings.HasSuffix(bucket, "--xa-s3") {
 		return nil, errs.Unsupported("S3 directory buckets", "%s does not list keys in order", bucket)
 	}
 	d := &driver{scheme: scheme, bucket: bucket, settings: opts.Config, logger: opts.Logger}

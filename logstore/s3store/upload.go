@@ -1,6 +1,7 @@
 package s3store
 
 import (
+	"bytes"
 	"context"
 	"encoding/xml"
 	"net/http"
@@ -8,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/deltactl/deltactl/logstore"
-	"github.com/deltactl/deltactl/logstore/internal/web"
 )
 
 // upload is a multipart upload.
@@ -42,12 +42,11 @@ func (u *upload) Part(ctx context.Context, index int, data []byte) error {
 		return nil
 	}
 	query := url.Values{"uploadId": {u.id}, "partNumber": {strconv.Itoa(index + 1)}}
-	resp, err := u.driver.send(ctx, request{method: http.MethodPut, key: u.key, query: query, body: data})
+	header, err := u.driver.exchange(ctx, request{method: http.MethodPut, key: u.key, query: query, body: data}, new(bytes.Buffer))
 	if err != nil {
 		return err
 	}
-	web.Discard(resp)
-	u.parts = append(u.parts, part{index + 1, resp.Header.Get("Etag")})
+	u.parts = append(u.parts, part{index + 1, header.Get("Etag")})
 	u.size += int64(len(data))
 	return nil
 }

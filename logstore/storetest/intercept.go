@@ -27,7 +27,8 @@ const (
 // Call is one request to a driver.
 type Call struct {
 	// N numbers the calls from 1.
-	N  int
+	N int
+	// Op is the kind of request.
 	Op Op
 	// Key is relative to the store's root. It is a listing's prefix, and a
 	// deletion's first key.
@@ -36,6 +37,8 @@ type Call struct {
 	StartAfter string
 	// Keys are all the keys of a deletion.
 	Keys []string
+
+	_ struct{}
 }
 
 // interceptor passes each request of a driver through around.

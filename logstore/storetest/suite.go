@@ -16,7 +16,8 @@ import (
 )
 
 // Run checks that a kind of store behaves as logstore documents. open returns
-// a new, empty store with the given MaxKeysPerList.
+// a new, empty store with the given MaxKeysPerList. A later release may check
+// more of what is documented.
 func Run(t *testing.T, open func(t *testing.T, maxKeysPerList int) *logstore.Store) {
 	for _, test := range []struct {
 		name string
@@ -112,7 +113,7 @@ func missingObject(t *testing.T, s *logstore.Store) {
 		_, read := s.Read(t.Context(), key)
 		_, ranged := s.ReadRange(t.Context(), key, 1, 1)
 		_, reader := s.NewReader(t.Context(), key)
-		_, file := s.OpenFile(t.Context(), key, -1)
+		_, file := s.OpenFile(t.Context(), key, nil)
 		for i, err := range []error{stat, read, ranged, reader, file} {
 			if !errors.Is(err, logstore.ErrNotExist) {
 				t.Errorf("read %d of %s gave %v, want ErrNotExist", i, key, err)
@@ -129,7 +130,7 @@ func missingObject(t *testing.T, s *logstore.Store) {
 func ranges(t *testing.T, s *logstore.Store) {
 	const content = "0123456789"
 	put(t, s, content)
-	file, err := s.OpenFile(t.Context(), content, -1)
+	file, err := s.OpenFile(t.Context(), content, nil)
 	check(t, err)
 	defer func() { check(t, file.Close()) }()
 	for _, r := range [][2]int64{{0, 10}, {0, 1}, {3, 4}, {9, 1}, {7, 10}, {0, 99}, {10, 1}, {50, 5}, {4, 0}} {

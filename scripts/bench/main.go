@@ -46,7 +46,7 @@ func main() {
 		appendRows(os.Args[2], must(strconv.Atoi(os.Args[3])))
 		return
 	}
-	b := &bench{bucket: &bucket{uploads: map[string]map[int][]byte{}}}
+	b := &bench{}
 	flag.StringVar(&b.deltactl, "deltactl", "deltactl", "the `binary` to measure")
 	flag.StringVar(&b.python, "python", "python3", "a `Python` that has deltalake and pyarrow")
 	flag.StringVar(&b.data, "data", filepath.Join(os.TempDir(), "deltactl-bench"), "the `folder` that keeps the tables, about 2 GB")
@@ -62,17 +62,8 @@ func main() {
 		log.Fatal("usage: bench [flags] [growth] [cores] [commits] [upkeep]; -runs is 1 or more, and -only excludes -update")
 	}
 	b.data = must(filepath.Abs(b.data))
-	b.scratch = filepath.Join(b.data, "scratch")
-	check(os.MkdirAll(b.data, 0o755))
-
 	debug.SetGCPercent(400) // the server shares the cores with what is measured
-	server := httptest.NewServer(b.bucket)
-	defer server.Close()
-	// Nothing of the user's credentials or settings reaches either side.
-	b.env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + b.data, "AWS_ENDPOINT_URL=" + server.URL, "AWS_ALLOW_HTTP=true", "AWS_REGION=us-east-1",
-		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true",
-	}
+	defer b.start()()
 	for _, name := range names {
 		fmt.Printf("\n<!-- %s -->\n", name)
 		var t table
@@ -82,6 +73,21 @@ func main() {
 		}
 	}
 	check(os.RemoveAll(b.scratch))
+}
+
+// start makes the folder of tables and starts the server, which stop ends.
+func (b *bench) start() (stop func()) {
+	b.scratch = filepath.Join(b.data, "scratch")
+	check(os.MkdirAll(b.data, 0o755))
+
+	b.bucket = &bucket{uploads: map[string]map[int][]byte{}}
+	server := httptest.NewServer(b.bucket)
+	// Nothing of the user's credentials or settings reaches either side.
+	b.env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + b.data, "AWS_ENDPOINT_URL=" + server.URL, "AWS_ALLOW_HTTP=true", "AWS_REGION=us-east-1",
+		"AWS_ACCESS_KEY_ID=bench", "AWS_SECRET_ACCESS_KEY=bench", "AWS_EC2_METADATA_DISABLED=true",
+	}
+	return server.Close
 }
 
 func (b *bench) wanted(name string) bool { return strings.Contains(name, b.only) }

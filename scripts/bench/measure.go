@@ -50,14 +50,27 @@ func (b *bench) measure(c command) cost { return b.median(func() cost { return b
 // peerCost matches the line in which peer.py reports what it took after its imports.
 var peerCost = regexp.MustCompile(`(?m)^cost (\S+) (\S+)$`)
 
-// run runs a command in a new process, and checks its outcome.
+// run runs a command in a new process, and returns what it took.
 func (b *bench) run(c command) cost {
+	// A child inherits its parent's peak memory, and GNU time is a small parent.
+	peak := filepath.Join(b.data, "peak")
+	c.args = append([]string{"time", "-f", "%M", "-o", peak}, c.args...)
+	took, stderr, err := b.execute(c)
+	check(err)
+	number := func(text []byte) float64 { return must(strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)) }
+	took.megabytes = number(must(os.ReadFile(peak))) / 1024
+	if own := peerCost.FindSubmatch(stderr); own != nil {
+		took.seconds, took.megabytes = number(own[1]), number(own[2])
+	}
+	return took
+}
+
+// execute times a command and checks its outcome. It also returns what went to stderr.
+func (b *bench) execute(c command) (cost, []byte, error) {
 	if c.prepare != nil {
 		c.prepare()
 	}
-	// A child inherits its parent's peak memory, and GNU time is a small parent.
-	peak := filepath.Join(b.data, "peak")
-	cmd := exec.Command("time", append([]string{"-f", "%M", "-o", peak}, c.args...)...)
+	cmd := exec.Command(c.args[0], c.args[1:]...)
 	var stdout, stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = b.env, &stderr
 	if c.want != "" {
@@ -65,20 +78,15 @@ func (b *bench) run(c command) cost {
 	}
 	start := time.Now()
 	err := cmd.Run()
-	took := cost{seconds: time.Since(start).Seconds()}
+	seconds := time.Since(start).Seconds()
 	requests, deleted := b.bucket.undo()
 	switch name := strings.Join(c.args, " "); {
 	case err != nil:
-		check(fmt.Errorf("%s: %w\n%s", name, err, &stderr))
+		err = fmt.Errorf("%s: %w\n%s", name, err, &stderr)
 	case !regexp.MustCompile(c.want).Match(stdout.Bytes()):
-		check(fmt.Errorf("%s printed %.300q, which does not match %s", name, &stdout, c.want))
+		err = fmt.Errorf("%s printed %.300q, which does not match %s", name, &stdout, c.want)
 	case deleted != c.deletes:
-		check(fmt.Errorf("%s deleted %d data files instead of %d", name, deleted, c.deletes))
+		err = fmt.Errorf("%s deleted %d data files instead of %d", name, deleted, c.deletes)
 	}
-	number := func(text []byte) float64 { return must(strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)) }
-	took.requests, took.megabytes = requests, number(must(os.ReadFile(peak)))/1024
-	if own := peerCost.FindSubmatch(stderr.Bytes()); own != nil {
-		took.seconds, took.megabytes = number(own[1]), number(own[2])
-	}
-	return took
+	return cost{seconds: seconds, requests: requests}, stderr.Bytes(), err
 }

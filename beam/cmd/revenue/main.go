@@ -61,7 +61,8 @@ func aggregate(ctx context.Context, from string, at deltalog.At, to string) erro
 		return err
 	}
 	totals := beam.ParDo(s, toRevenue, stats.SumPerKey(s, beam.ParDo(s, byRegion, orders)))
-	if _, err := deltaio.Write(ctx, s, to, totals, &deltaio.WriteOptions{Overwrite: true, Shards: 1}); err != nil {
+	_, err = deltaio.Write(ctx, s, to, totals, &deltaio.WriteOptions{Overwrite: true, Shards: 1})
+	if err != nil {
 		return err
 	}
 	return beamx.Run(ctx, p)

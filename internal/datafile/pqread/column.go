@@ -1,6 +1,7 @@
 package pqread
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -79,7 +80,7 @@ func (c *Column) read(row int64, n int) (arrow.ArrayData, error) {
 		return nullData(mem, c.field.Type, n), nil
 	}
 	for _, cursor := range c.cursors {
-		if err := cursor.seek(row); err != nil {
+		if err := cursor.seek(row, cmp.Or(c.file.Step, n)); err != nil {
 			return nil, err
 		}
 	}
@@ -163,6 +164,9 @@ func (c *Column) bind(n *node, f *Field, p place) (assembler, error) {
 		convert := c.file.calendar.rebased(n, conversionTo(n, f.Type))
 		if convert == nil {
 			return nil, mismatch(n, f)
+		}
+		if n.physical == typeInt96 && c.file.opts.Exact {
+			convert = inWholeMicros(convert)
 		}
 		return &leafAssembler{dataType: f.Type, place: p, cursor: c.newCursor(n, false), convert: convert}, nil
 	}

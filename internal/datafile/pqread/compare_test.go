@@ -25,7 +25,9 @@ type dirty struct{ memory.Allocator }
 
 func (d dirty) Allocate(size int) []byte {
 	b := d.Allocator.Allocate(size)
-	fill(b, 0xff)
+	for i := range b {
+		b[i] = 0xff
+	}
 	return b
 }
 
@@ -147,8 +149,8 @@ func walk(data []byte, opts Options, fields []arrow.Field, next func() (skip, n 
 	}
 	defer f.Close()
 	if fields == nil {
-		schema, err := f.Schema()
-		if err != nil {
+		schema, refusals, err := f.Schema()
+		if err = errors.Join(append(refusals, err)...); err != nil {
 			return err
 		}
 		fields = schema.Fields()

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/deltactl/deltactl/internal/errs"
 )
 
 // conversion rewrites stored values as those of an Arrow type.
@@ -78,6 +80,8 @@ func conversionTo(n *node, to arrow.DataType) conversion {
 		return toInteger[int32](n, 4)
 	case id == arrow.INT64 && integer:
 		return toInteger[int64](n, 8)
+	case id == arrow.FLOAT32 && n.logical == logicalFloat16 && n.physical == typeFixed && n.length == 2:
+		return convertEach(4, func(v uint16) (float32, bool) { return widenFloat16(v), true })
 	case id == arrow.FLOAT64 && n.physical == typeFloat:
 		return convertEach(8, func(v float32) (float64, bool) { return float64(v), true })
 	case id == arrow.FLOAT64 && integer && n.physical == typeInt32:
@@ -90,6 +94,15 @@ func conversionTo(n *node, to arrow.DataType) conversion {
 		return toStrings
 	}
 	return nil
+}
+
+func widenFloat16(bits uint16) float32 {
+	sign, rest := uint32(bits>>15)<<31, uint32(bits&0x7fff)<<13
+	if bits&0x7c00 == 0x7c00 { // infinite, or NaN
+		return math.Float32frombits(sign | 0xff<<23 | rest)
+	}
+	// Scaling moves the exponent to the wider bias, and normalises a subnormal.
+	return math.Float32frombits(sign|rest) * 0x1p112
 }
 
 func toStrings(v *values) error {
@@ -142,6 +155,19 @@ func toTimestamp(n *node, unit arrow.TimeUnit) conversion {
 		})
 	}
 	return nil
+}
+
+// inWholeMicros makes a conversion of INT96 refuse to drop digits.
+func inWholeMicros(convert conversion) conversion {
+	return func(v *values) error {
+		for i := range v.count {
+			if int64(binary.LittleEndian.Uint64(v.at(i)))%1000 != 0 {
+				return errs.WithHint(errs.New(errs.ErrInvalidData, "a timestamp has nanoseconds"),
+					"Delta's timestamps end at microseconds; pass --round to drop further digits")
+			}
+		}
+		return convert(v)
+	}
 }
 
 func toDecimal(n *node, to *arrow.Decimal128Type) conversion {

@@ -4,6 +4,9 @@ import (
 	"bytes"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/pqcodec"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // cursor reads one leaf's chunk of the current row group.
@@ -14,7 +17,7 @@ type cursor struct {
 	// valueSize is the mean length of the last batch's byte strings.
 	valueSize int
 
-	chunk     *chunk
+	chunk     *pqmeta.Chunk
 	window    window
 	row, rows int64
 	unread    int64 // values in pages not yet opened
@@ -26,7 +29,7 @@ type cursor struct {
 	// The open page.
 	left                        int // levels not yet delivered
 	page, transcoded            []byte
-	repRuns, defRuns, valueRuns hybrid
+	repRuns, defRuns, valueRuns pqcodec.Runs
 	indexed                     bool
 	plain                       []byte
 	ahead, aheadBuffer          []byte // repetition levels decoded but not delivered
@@ -45,8 +48,8 @@ func (c *cursor) reset() {
 	*c = cursor{leaf: c.leaf, levelsOnly: c.levelsOnly, valueSize: c.valueSize}
 }
 
-// seek moves forward to a row.
-func (c *cursor) seek(row int64) error {
+// seek moves forward to a row, decoding up to step rows at a time.
+func (c *cursor) seek(row int64, step int) error {
 	for c.row < row {
 		if c.leaf.rep == 0 && c.left == 0 {
 			skipped, err := c.nextPage(row - c.row)
@@ -56,7 +59,7 @@ func (c *cursor) seek(row int64) error {
 			c.row += skipped
 			continue
 		}
-		n := int(min(row-c.row, 1024))
+		n := int(min(row-c.row, int64(step), 1024))
 		if c.leaf.rep == 0 {
 			n = min(n, c.left)
 		}
@@ -75,10 +78,14 @@ func (c *cursor) read(mem memory.Allocator, rows int) (v values, err error) {
 	if !c.levelsOnly {
 		v = newValues(mem, c.leaf.width(), rows, c.valueSize)
 	}
+	limit := maxRowValues
+	if rows > 1 {
+		v.limit, limit = maxBatchSize, maxBatchSize
+	}
 	if c.leaf.rep == 0 {
 		err = c.readFlat(&v, rows)
 	} else {
-		err = c.readRepeated(&v, rows)
+		err = c.readRepeated(&v, rows, limit)
 	}
 	if c.row += int64(rows); err == nil && c.row == c.rows && (c.left > 0 || c.unread > 0) {
 		err = corrupt("it has more rows than its row group")
@@ -108,7 +115,7 @@ func (c *cursor) readFlat(v *values, rows int) error {
 }
 
 // readRepeated must look one level past its last row, which can span pages.
-func (c *cursor) readRepeated(v *values, rows int) error {
+func (c *cursor) readRepeated(v *values, rows, limit int) error {
 	started := 0
 	for c.left > 0 || c.unread > 0 {
 		if c.left == 0 {
@@ -119,7 +126,7 @@ func (c *cursor) readRepeated(v *values, rows int) error {
 		if len(c.ahead) == 0 {
 			c.aheadBuffer = renew(c.aheadBuffer, min(c.left, 4000))
 			c.ahead = c.aheadBuffer
-			if err := c.repRuns.readBytes(c.ahead, c.leaf.rep); err != nil {
+			if err := c.repRuns.ReadBytes(c.ahead, c.leaf.rep); err != nil {
 				return err
 			}
 		}
@@ -135,8 +142,8 @@ func (c *cursor) readRepeated(v *values, rows int) error {
 				started++
 			}
 		}
-		if c.count+n > maxBatchValues {
-			return corrupt("%d rows hold more than the limit of %d values", started, maxBatchValues)
+		if c.count+n > limit {
+			return ErrTooLarge
 		}
 		var added []byte
 		c.reps, added = extend(c.reps, n)
@@ -160,7 +167,7 @@ func (c *cursor) deliver(v *values, n int) error {
 	if c.leaf.def > 0 {
 		var added []byte
 		c.defs, added = extend(c.defs, n)
-		if err := c.defRuns.readBytes(added, c.leaf.def); err != nil {
+		if err := c.defRuns.ReadBytes(added, c.leaf.def); err != nil {
 			return err
 		}
 		present = bytes.Count(added, []byte{c.leaf.def})
@@ -177,14 +184,14 @@ func (c *cursor) deliver(v *values, n int) error {
 func (c *cursor) rowSize() (float64, error) {
 	each := float64(c.leaf.width())
 	if each == 0 {
-		each = 4 + float64(c.chunk.uncompressed)/float64(c.chunk.values)
+		each = 4 + float64(c.chunk.Uncompressed)/float64(c.chunk.Values)
 		h, err := c.peekHeader()
 		if err != nil {
 			return 0, err
 		}
-		if h.kind == pageDictionary && h.values > 0 {
-			each = max(each, float64(h.uncompressed/h.values))
+		if h.Kind == pqmeta.DictionaryPage && h.Values > 0 {
+			each = max(each, float64(h.Uncompressed/h.Values))
 		}
 	}
-	return each * float64(c.chunk.values) / float64(c.rows), nil
+	return each * float64(c.chunk.Values) / float64(c.rows), nil
 }

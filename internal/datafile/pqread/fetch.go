@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 const (
@@ -43,7 +43,7 @@ func (f *File) request(e extent) *request {
 	go func() {
 		f.inFlight <- struct{}{}
 		defer func() { <-f.inFlight }()
-		r.done <- f.readAt(e.data, e.start)
+		r.done <- pqmeta.ReadAt(f.r, e.data, e.start)
 	}()
 	return r
 }
@@ -55,11 +55,11 @@ func (f *File) StartGroup(groups []*Group) error {
 	for _, c := range f.cursors {
 		c.reset()
 		ch := &g.chunks[c.leaf.column]
-		if ch.elsewhere {
-			return errs.Unsupported("Parquet encryption", "column %q is encrypted or kept in another file", c.leaf.name)
+		if ch.Elsewhere {
+			return pqmeta.Elsewhere(c.leaf.name)
 		}
-		c.chunk, c.rows, c.unread = ch, g.Rows, ch.values
-		c.window = window{file: f, at: ch.start, end: ch.start + ch.size, stride: localWindow}
+		c.chunk, c.rows, c.unread = ch, g.Rows, ch.Values
+		c.window = window{file: f, at: ch.Start, end: ch.Start + ch.Size, stride: localWindow}
 	}
 	if f.opts.Prefetch > 0 && g.FirstRow >= f.fetchedRows {
 		if err := f.fetch(f.plan(groups)); err != nil {
@@ -67,11 +67,11 @@ func (f *File) StartGroup(groups []*Group) error {
 		}
 	}
 	for _, c := range f.cursors {
-		held := f.tailExtent().from(c.chunk.start)
-		if i := sort.Search(len(f.fetched), func(i int) bool { return f.fetched[i].start > c.chunk.start }); i > 0 && held == nil {
-			held = f.fetched[i-1].from(c.chunk.start)
+		held := f.tailExtent().from(c.chunk.Start)
+		if i := sort.Search(len(f.fetched), func(i int) bool { return f.fetched[i].start > c.chunk.Start }); i > 0 && held == nil {
+			held = f.fetched[i-1].from(c.chunk.Start)
 		}
-		c.window.buffered = held[:min(int64(len(held)), c.chunk.size)]
+		c.window.buffered = held[:min(int64(len(held)), c.chunk.Size)]
 	}
 	return nil
 }
@@ -89,8 +89,8 @@ func (f *File) plan(groups []*Group) []byteRange {
 	for i, g := range groups {
 		planned := len(ranges)
 		for _, c := range f.cursors {
-			if ch := &g.chunks[c.leaf.column]; !ch.elsewhere && ch.start < f.tailExtent().start {
-				ranges, total = append(ranges, byteRange{ch.start, ch.start + ch.size}), total+ch.size
+			if ch := &g.chunks[c.leaf.column]; !ch.Elsewhere && ch.Start < f.tailExtent().start {
+				ranges, total = append(ranges, byteRange{ch.Start, ch.Start + ch.Size}), total+ch.Size
 			}
 		}
 		if total > f.opts.Prefetch && i > 0 {
@@ -107,8 +107,8 @@ func (f *File) plan(groups []*Group) []byteRange {
 func (f *File) planWindows(share float64) []byteRange {
 	ranges := make([]byteRange, len(f.cursors))
 	for i, c := range f.cursors {
-		c.window.stride = int(min(c.chunk.size, max(int64(float64(c.chunk.size)*share), smallestWindow)))
-		ranges[i] = byteRange{c.chunk.start, c.chunk.start + int64(c.window.stride)}
+		c.window.stride = int(min(c.chunk.Size, max(int64(float64(c.chunk.Size)*share), smallestWindow)))
+		ranges[i] = byteRange{c.chunk.Start, c.chunk.Start + int64(c.window.stride)}
 	}
 	return ranges
 }

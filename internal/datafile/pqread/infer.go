@@ -1,6 +1,8 @@
 package pqread
 
 import (
+	"errors"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
@@ -10,27 +12,29 @@ import (
 // Schema returns the types that hold the file's values exactly. They are those
 // of a Delta table, except that timestamps in nanoseconds stay so. Unsigned
 // integers become the next wider type. Every column is nullable.
-func (f *File) Schema() (*arrow.Schema, error) {
-	fields, err := fieldsOf(f.root)
-	if err != nil {
-		return nil, err
+//
+// A column for which Delta has no type gets the null type, and an error at its
+// position in refusals.
+func (f *File) Schema() (_ *arrow.Schema, refusals []error, _ error) {
+	fields := make([]arrow.Field, len(f.root.children))
+	refusals = make([]error, len(fields))
+	for i, n := range f.root.children {
+		var err error
+		if fields[i], err = fieldOf(f.root, n); errors.Is(err, errs.ErrUnsupported) {
+			fields[i].Type, refusals[i] = arrow.Null, err
+		} else if err != nil {
+			return nil, nil, err
+		}
 	}
-	return arrow.NewSchema(fields, nil), nil
+	return arrow.NewSchema(fields, nil), refusals, nil
 }
 
-func fieldsOf(group *node) ([]arrow.Field, error) {
-	fields := make([]arrow.Field, len(group.children))
-	for i, n := range group.children {
-		if group.index(); group.byName[n.name] != n {
-			return nil, corrupt("two columns are named %q", n.name)
-		}
-		t, err := typeOf(n, group.rep)
-		if err != nil {
-			return nil, err
-		}
-		fields[i] = arrow.Field{Name: n.name, Type: t, Nullable: true}
+func fieldOf(group, n *node) (arrow.Field, error) {
+	if group.index(); group.byName[n.name] != n {
+		return arrow.Field{}, corrupt("two columns are named %q", n.name)
 	}
-	return fields, nil
+	t, err := typeOf(n, group.rep)
+	return arrow.Field{Name: n.name, Type: t, Nullable: true}, err
 }
 
 func listOf(element *node, rep uint8) (arrow.DataType, error) {
@@ -68,8 +72,14 @@ func typeOf(n *node, rep uint8) (arrow.DataType, error) {
 	if n.logical == logicalVariant {
 		return extensions.NewDefaultVariantType(), nil
 	}
-	fields, err := fieldsOf(n)
-	return arrow.StructOf(fields...), err
+	fields := make([]arrow.Field, len(n.children))
+	for i, child := range n.children {
+		var err error
+		if fields[i], err = fieldOf(n, child); err != nil {
+			return nil, err
+		}
+	}
+	return arrow.StructOf(fields...), nil
 }
 
 // primitiveOf returns a leaf's natural type, or nil if it has none.
@@ -79,6 +89,8 @@ func primitiveOf(n *node) arrow.DataType {
 		return arrow.Null
 	case logicalString:
 		return arrow.BinaryTypes.String
+	case logicalFloat16:
+		return arrow.PrimitiveTypes.Float32
 	case logicalDate:
 		return arrow.FixedWidthTypes.Date32
 	case logicalDecimal:

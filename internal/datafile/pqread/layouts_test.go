@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -15,10 +17,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
-	"github.com/pierrec/lz4/v4"
 
 	"github.com/deltactl/deltactl/internal/errs"
-	"github.com/deltactl/deltactl/internal/pqcodec"
+	"github.com/deltactl/deltactl/internal/pqmeta"
 	"github.com/deltactl/deltactl/internal/variant"
 )
 
@@ -173,6 +174,52 @@ func TestConversions(t *testing.T) {
 	}
 }
 
+func TestEveryFloat16KeepsItsValue(t *testing.T) {
+	for bits := range 1 << 16 {
+		exponent, fraction := bits>>10&31, float64(bits&1023)
+		want := math.Ldexp(1024+fraction, exponent-25)
+		switch {
+		case exponent == 0:
+			want = math.Ldexp(fraction, -24)
+		case exponent == 31 && fraction == 0:
+			want = math.Inf(1)
+		case exponent == 31:
+			want = math.NaN()
+		}
+		want = math.Copysign(want, float64(1<<15-1-bits))
+		if got := float64(widenFloat16(uint16(bits))); math.Signbit(got) != math.Signbit(want) || got != want && !(math.IsNaN(got) && math.IsNaN(want)) {
+			t.Fatalf("%#x is %v, want %v", bits, got, want)
+		}
+	}
+}
+
+func TestBoundsNeedAKnownOrder(t *testing.T) {
+	floats := rawFile(leafOf("v", req, parquet.Types.Float, nil), stored{values: []float32{-1, 2}})
+	halves := rawFile(must(schema.NewPrimitiveNodeLogical("v", req, schema.Float16LogicalType{}, parquet.Types.FixedLenByteArray, 2, -1)),
+		stored{values: []parquet.FixedLenByteArray{{0, 0xbc}, {0, 0x40}}})
+	integers := rawFile(leafOf("v", req, parquet.Types.Int32, schema.NewIntLogicalType(32, false)), stored{values: []int32{1, 2}})
+	for i, c := range []struct {
+		data   []byte
+		as     arrow.DataType
+		orders []int
+		want   string
+	}{
+		{floats, arrow.PrimitiveTypes.Float32, []int{pqmeta.TypeOrder}, "[-1 2]"},
+		{floats, arrow.PrimitiveTypes.Float32, []int{pqmeta.IEEETotalOrder}, "[-1 2]"},
+		{floats, arrow.PrimitiveTypes.Float32, []int{9}, "<nil>"},
+		{floats, arrow.PrimitiveTypes.Float32, nil, "<nil>"},
+		{integers, i64, []int{pqmeta.TypeOrder}, "[1 2]"},
+		{integers, i64, []int{pqmeta.IEEETotalOrder}, "<nil>"},
+		{halves, arrow.BinaryTypes.Binary, []int{pqmeta.TypeOrder}, "<nil>"},
+	} {
+		f := must(Open(bytes.NewReader(c.data), int64(len(c.data)), Options{}))
+		f.orders = c.orders
+		if got := fmt.Sprint(f.Statistics(&f.Groups[0], []Field{FieldOf("v", c.as)}).Bounds); got != c.want {
+			t.Errorf("case %d: got %s, want %s", i, got, c.want)
+		}
+	}
+}
+
 func TestShreddedVariantsAreReassembled(t *testing.T) {
 	value := func() schema.Node { return leafOf("value", opt, parquet.Types.ByteArray, nil) }
 	tags := groupOf("typed_value", opt, schema.NewListLogicalType(), groupOf("list", rep, nil,
@@ -201,18 +248,5 @@ func TestShreddedVariantsAreReassembled(t *testing.T) {
 	})
 	if want := `{"n":-1.5,"other":true,"tags":["x",7]} {"n":7} 7 absent null`; err != nil || strings.Join(got, " ") != want {
 		t.Errorf("got %v, %v; want %s", got, err, want)
-	}
-}
-
-func TestLZ4WithAndWithoutHadoopFrames(t *testing.T) {
-	plain := bytes.Repeat([]byte("delta "), 100)
-	block := make([]byte, 1000)
-	block = block[:must(lz4.CompressBlock(plain, block, nil))]
-	frame := append(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(plain))), uint32(len(block))), block...)
-	for copies, src := range map[int][]byte{1: block, 2: bytes.Repeat(frame, 2)} {
-		got := make([]byte, copies*len(plain))
-		if err := pqcodec.Decompress(pqcodec.HadoopLZ4, got, src); err != nil || !bytes.Equal(got, bytes.Repeat(plain, copies)) {
-			t.Errorf("%d copies: %v", copies, err)
-		}
 	}
 }

@@ -53,6 +53,7 @@ func (c *cursor) slotsAt(mem memory.Allocator, p place) slots {
 
 // packAtLeast sets a bit for each level that reaches least, and counts them.
 func packAtLeast(bitmap, levels []byte, least uint8) (count int) {
+	const eachByte = 0x0101010101010101
 	const high = 0x80 * eachByte
 	i := 0
 	for ; least <= 128 && i+8 <= len(levels); i += 8 {

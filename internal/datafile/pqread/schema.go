@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // physical is how a leaf's values are stored.
@@ -38,6 +40,9 @@ const (
 	logicalNull
 	logicalUUID
 	logicalVariant
+	logicalFloat16
+	logicalInterval
+	logicalSpatial
 	logicalOther
 )
 
@@ -85,7 +90,10 @@ func (n *node) String() string {
 	if n.logical == logicalDecimal {
 		return fmt.Sprintf("decimal(%d,%d)", n.precision, n.scale)
 	}
-	meaning := [...]string{"", "string", "map", "list", "", "date", "time", "timestamp", "", "null", "UUID", "variant", "with an unknown meaning"}[n.logical]
+	meaning := [...]string{
+		"", "string", "map", "list", "", "date", "time", "timestamp", "", "null", "UUID", "variant",
+		"float16", "interval", "geometry or geography", "with an unknown meaning",
+	}[n.logical]
 	if meaning != "" {
 		name += " (" + meaning + ")"
 	}
@@ -140,29 +148,45 @@ func (n *node) entries() *node {
 	return n.children[0]
 }
 
-func parseNode(t *thrift) *node {
+func (f *File) parseSchema(elements [][]byte) error {
+	flat := make([]*node, len(elements))
+	for i, element := range elements {
+		t := pqmeta.NewThrift(element)
+		if flat[i] = parseNode(&t); t.Err() != nil {
+			return corrupt("its schema cannot be decoded: %v", t.Err())
+		}
+	}
+	f.root = flat[0]
+	rest, err := f.link(f.root, flat[1:], 0)
+	if len(rest) > 0 {
+		return corrupt("its schema has columns outside the root")
+	}
+	return err
+}
+
+func parseNode(t *pqmeta.Thrift) *node {
 	n := &node{physical: typeGroup}
 	converted, annotated := -1, false
-	for id := range t.fields() {
+	for id := range t.Fields() {
 		switch id {
 		case 1:
-			n.physical = physical(t.int())
+			n.physical = physical(t.Int())
 		case 2:
-			n.length = t.int()
+			n.length = t.Int()
 		case 3:
-			n.repetition = t.int()
+			n.repetition = t.Int()
 		case 4:
-			n.name = string(t.bytes())
+			n.name = string(t.Bytes())
 		case 5:
-			n.childCount = t.int()
+			n.childCount = t.Int()
 		case 6:
-			converted = t.int()
+			converted = t.Int()
 		case 7:
-			n.scale = t.int()
+			n.scale = t.Int()
 		case 8:
-			n.precision = t.int()
+			n.precision = t.Int()
 		case 9:
-			n.id, n.hasID = t.int(), true
+			n.id, n.hasID = t.Int(), true
 		case 10:
 			n.parseLogical(t)
 			annotated = n.logical != logicalNone
@@ -177,8 +201,8 @@ func parseNode(t *thrift) *node {
 	return n
 }
 
-func (n *node) parseLogical(t *thrift) {
-	for id := range t.fields() {
+func (n *node) parseLogical(t *pqmeta.Thrift) {
+	for id := range t.Fields() {
 		switch id {
 		case 1, 4, 12: // string, enum, JSON
 			n.logical = logicalString
@@ -188,12 +212,12 @@ func (n *node) parseLogical(t *thrift) {
 			n.logical = logicalList
 		case 5:
 			n.logical = logicalDecimal
-			for id := range t.fields() {
+			for id := range t.Fields() {
 				switch id {
 				case 1:
-					n.scale = t.int()
+					n.scale = t.Int()
 				case 2:
-					n.precision = t.int()
+					n.precision = t.Int()
 				}
 			}
 		case 6:
@@ -206,12 +230,12 @@ func (n *node) parseLogical(t *thrift) {
 			n.parseUnit(t)
 		case 10:
 			n.logical = logicalInt
-			for id := range t.fields() {
+			for id := range t.Fields() {
 				switch id {
 				case 1:
-					n.bits = t.int()
+					n.bits = t.Int()
 				case 2:
-					n.unsigned = !t.bool()
+					n.unsigned = !t.Bool()
 				}
 			}
 		case 11:
@@ -219,21 +243,25 @@ func (n *node) parseLogical(t *thrift) {
 		case 13: // BSON is plain bytes
 		case 14:
 			n.logical = logicalUUID
+		case 15:
+			n.logical = logicalFloat16
 		case 16:
 			n.logical = logicalVariant
+		case 17, 18:
+			n.logical = logicalSpatial
 		default:
 			n.logical = logicalOther
 		}
 	}
 }
 
-func (n *node) parseUnit(t *thrift) {
-	for id := range t.fields() {
+func (n *node) parseUnit(t *pqmeta.Thrift) {
+	for id := range t.Fields() {
 		switch id {
 		case 1:
-			n.local = !t.bool()
+			n.local = !t.Bool()
 		case 2:
-			for unit := range t.fields() {
+			for unit := range t.Fields() {
 				n.unit = arrow.TimeUnit(unit) // both count milli, micro, nano from 1
 			}
 		}
@@ -265,14 +293,14 @@ func (n *node) setConverted(converted int) {
 	case 15, 16, 17, 18:
 		n.logical, n.bits = logicalInt, 8<<(converted-15)
 	case 21:
-		n.logical = logicalOther
+		n.logical = logicalInterval
 	}
 }
 
 // link gives parent its children from the front of flat, and returns the rest.
 func (f *File) link(parent *node, flat []*node, depth int) ([]*node, error) {
-	if depth > maxDepth {
-		return nil, corrupt("its schema is nested more than %d deep", maxDepth)
+	if depth > pqmeta.MaxDepth {
+		return nil, corrupt("its schema is nested more than %d deep", pqmeta.MaxDepth)
 	}
 	for range parent.childCount {
 		if len(flat) == 0 {
@@ -280,7 +308,7 @@ func (f *File) link(parent *node, flat []*node, depth int) ([]*node, error) {
 		}
 		n := flat[0]
 		if n.physical < typeGroup || n.physical > typeFixed || n.repetition < required || n.repetition > repeated ||
-			n.physical == typeFixed && (n.length <= 0 || n.length > maxPageSize) {
+			n.physical == typeFixed && (n.length <= 0 || n.length > pqmeta.MaxPageSize) {
 			return nil, corrupt("column %q has an invalid type", n.name)
 		}
 		n.def, n.rep = parent.def, parent.rep

@@ -6,6 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/pqmeta"
 )
 
 // Statistics is what a footer says about one leaf in one row group.
@@ -33,21 +35,33 @@ func (f *File) Statistics(g *Group, path []Field) Statistics {
 	}
 	c := &g.chunks[n.column]
 	s := Statistics{Nulls: -1}
-	if c.nulls >= 0 && c.nulls <= g.Rows {
-		s.Nulls = c.nulls
+	if c.Nulls >= 0 && c.Nulls <= g.Rows {
+		s.Nulls = c.Nulls
 	}
 	switch {
 	case n.physical == typeInt96, n.physical >= typeBytes && n.logical == logicalDecimal:
 		// The first has no order, and writers have got the second's wrong.
-	case c.lower != nil && c.upper != nil && n.column < len(f.typeOrdered) && f.typeOrdered[n.column]:
-		s.Bounds = boundsOf(n, path[len(path)-1].Type, c.lower, c.upper)
-	case c.oldLower != nil && c.oldUpper != nil && n.physical <= typeInt64 && !n.unsigned:
-		s.Bounds = boundsOf(n, path[len(path)-1].Type, c.oldLower, c.oldUpper)
+	case n.logical >= logicalFloat16:
+		// These can be read as bytes, but are not ordered so.
+	case c.Lower != nil && c.Upper != nil && f.knowsOrder(n):
+		s.Bounds = boundsOf(n, path[len(path)-1].Type, c.Lower, c.Upper)
+	case c.OldLower != nil && c.OldUpper != nil && n.physical <= typeInt64 && !n.unsigned:
+		s.Bounds = boundsOf(n, path[len(path)-1].Type, c.OldLower, c.OldUpper)
 	}
 	if s.Bounds != nil && f.calendar.affects(n) && !isModern(s.Bounds) {
 		s.Bounds = nil // rebasing does not quite keep order
 	}
 	return s
+}
+
+// knowsOrder reports whether a leaf's bounds follow the order of its values.
+// IEEE's total order differs only for NaN and between the zeros.
+func (f *File) knowsOrder(n *node) bool {
+	if n.column >= len(f.orders) {
+		return false
+	}
+	order := f.orders[n.column]
+	return order == pqmeta.TypeOrder || order == pqmeta.IEEETotalOrder && (n.physical == typeFloat || n.physical == typeDouble)
 }
 
 // isModern reports whether dates or timestamps start too late to be rebased.

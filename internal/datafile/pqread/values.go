@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/deltactl/deltactl/internal/pqcodec"
 )
 
 // values is a run of decoded values without nulls: fixed-width ones (a boolean
@@ -11,6 +13,7 @@ import (
 type values struct {
 	mem           memory.Allocator
 	count, width  int
+	limit         int // of data
 	data, offsets *memory.Buffer
 }
 
@@ -19,7 +22,7 @@ type entry struct{ start, length uint32 }
 
 // newValues makes room for about n values, of about size bytes if width is 0.
 func newValues(mem memory.Allocator, width, n, size int) values {
-	v := values{mem: mem, width: width, data: memory.NewResizableBuffer(mem)}
+	v := values{mem: mem, width: width, limit: maxRowBytes, data: memory.NewResizableBuffer(mem)}
 	if width == 0 {
 		v.offsets = memory.NewResizableBuffer(mem)
 		v.offsets.Reserve(4*(n+1) + padding)
@@ -36,15 +39,11 @@ func (v *values) release() {
 	v.data, v.offsets = nil, nil
 }
 
-func tooLarge() error {
-	return corrupt("one batch of its values exceeds the limit of %d bytes", maxBatchBytes)
-}
-
 // extend adds n fixed-width values and returns their bytes.
 func (v *values) extend(n int) ([]byte, error) {
 	start := v.count * v.width
-	if v.count += n; v.count*v.width > maxBatchBytes {
-		return nil, tooLarge()
+	if v.count += n; v.count*v.width > v.limit {
+		return nil, ErrTooLarge
 	}
 	grow(v.data, v.count*v.width)
 	return v.data.Bytes()[start:], nil
@@ -59,11 +58,11 @@ func (v *values) extendOffsets(n int) []int32 {
 
 // room returns all of the data buffer, grown to at least size and padding.
 func (v *values) room(size int) ([]byte, error) {
-	if size > maxBatchBytes {
-		return nil, tooLarge()
+	if size > v.limit {
+		return nil, ErrTooLarge
 	}
 	grow(v.data, size)
-	return v.data.Buf()[:min(v.data.Cap(), maxBatchBytes+padding)], nil
+	return v.data.Buf()[:min(v.data.Cap(), v.limit+padding)], nil
 }
 
 // at returns one value's bytes.
@@ -83,7 +82,7 @@ func (c *cursor) decode(v *values, n int) error {
 		if err != nil {
 			return err
 		}
-		return c.valueRuns.readBytes(dst, 1)
+		return c.valueRuns.ReadBytes(dst, 1)
 	case c.indexed:
 		return c.decodeIndexed(v, n)
 	case v.width == 0:
@@ -91,7 +90,7 @@ func (c *cursor) decode(v *values, n int) error {
 		c.plain = rest
 		return err
 	case n > len(c.plain)/v.width:
-		return shortPage()
+		return pqcodec.ShortPage()
 	default:
 		dst, err := v.extend(n)
 		c.plain = c.plain[copy(dst, c.plain):]
@@ -116,7 +115,7 @@ func (v *values) appendPlainStrings(src []byte, n int) (rest []byte, err error) 
 	from := 0
 	for i := range ends {
 		if from+4 > len(src) {
-			return nil, shortPage()
+			return nil, pqcodec.ShortPage()
 		}
 		length := int(binary.LittleEndian.Uint32(src[from:]))
 		from += 4
@@ -124,7 +123,7 @@ func (v *values) appendPlainStrings(src []byte, n int) (rest []byte, err error) 
 			copyShort((*[48]byte)(dst[at:at+48]), (*[48]byte)(src[from:from+48]))
 		} else {
 			if uint(length) > uint(len(src)-from) {
-				return nil, shortPage()
+				return nil, pqcodec.ShortPage()
 			}
 			if at+length+padding > len(dst) {
 				if dst, err = v.room(at + length); err != nil {
@@ -149,7 +148,7 @@ func (c *cursor) decodeIndexed(v *values, n int) error {
 	for n > 0 {
 		indexes := view[uint32](block)[:min(n, 2048)]
 		n -= len(indexes)
-		err := c.valueRuns.readIndexes(indexes)
+		err := c.valueRuns.ReadIndexes(indexes)
 		if err == nil && v.width == 0 {
 			err = v.gatherStrings(c, indexes)
 		} else if err == nil {

@@ -1,5 +1,7 @@
 package pqread
 
+import "github.com/deltactl/deltactl/internal/pqmeta"
+
 // localWindow covers small pages, and the header after a large one.
 const localWindow = 32 << 10
 
@@ -44,7 +46,7 @@ func (w *window) peek(n int) ([]byte, error) {
 	have += copy(next[have:], arrived)
 	w.own, w.buffered = next, nil
 	if have < size {
-		if err := w.file.readAt(next[have:], w.at+int64(have)); err != nil {
+		if err := pqmeta.ReadAt(w.file.r, next[have:], w.at+int64(have)); err != nil {
 			return nil, err
 		}
 	}

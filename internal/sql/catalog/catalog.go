@@ -21,6 +21,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/deltactl/deltactl/internal/digest"
 	"github.com/deltactl/deltactl/internal/errs"
 	"github.com/deltactl/deltactl/internal/fanout"
 	"github.com/deltactl/deltactl/internal/logfile"
@@ -50,7 +51,8 @@ type Entry struct {
 	URL   string `json:"url,omitempty"`
 }
 
-// record is the stored form of a view or a snapshot's name.
+// record is the stored form of a view or a snapshot's name: one line of JSON,
+// with the checksum of package digest.
 type record struct {
 	Version int `json:"version"`
 	Entry
@@ -211,13 +213,16 @@ func (c *Catalog) Record(ctx context.Context, name string) (Entry, error) {
 		return Entry{}, err
 	}
 	var r record
-	err = json.Unmarshal(data, &r)
+	if err = digest.Check(data); err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	sound := err == nil && r.Version == recordVersion
 	switch {
 	case r.Version > recordVersion:
 		return Entry{}, errs.WithHint(errs.Unsupported(fmt.Sprintf("name record version %d", r.Version),
 			"a newer deltactl defined %s", name), "upgrade deltactl")
-	case err == nil && r.Kind == View && r.Query != "":
-	case err == nil && r.Kind == Snapshot && (r.URL != "" || CheckName(r.Table) == nil):
+	case sound && r.Kind == View && r.Query != "":
+	case sound && r.Kind == Snapshot && (r.URL != "" || CheckName(r.Table) == nil):
 	default:
 		return Entry{}, errs.WithHint(errs.New(errs.ErrCorrupt, "the definition of %s is damaged", name),
 			"delete %s from the warehouse, and define it again", recordKey(name))
@@ -235,7 +240,7 @@ func (c *Catalog) Put(ctx context.Context, entry Entry, replace bool) error {
 	if err != nil {
 		return err
 	}
-	if replace {
+	if data = digest.Stamp(data, 1); replace {
 		return c.store.Put(ctx, recordKey(entry.Name), data)
 	}
 	if err = c.store.PutIfAbsent(ctx, recordKey(entry.Name), data); errors.Is(err, logstore.ErrExist) {

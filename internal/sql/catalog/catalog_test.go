@@ -3,6 +3,7 @@ package catalog
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/deltactl/deltactl/internal/errs"
@@ -88,12 +89,37 @@ func TestVersion1RecordsOpen(t *testing.T) {
 func TestRecordsThatCannotBeTrustedAreRefused(t *testing.T) {
 	for content, kind := range map[string]error{
 		`{"version":2,"kind":"other"}`:                              errs.ErrUnsupported,
+		`{"kind":"view","name":"x","query":"SELECT 1"}`:             errs.ErrCorrupt,
 		`{"version":1,"kind":"vi`:                                   errs.ErrCorrupt,
 		`{"version":1,"kind":"snapshot","name":"x","table":"../t"}`: errs.ErrCorrupt,
 	} {
 		c := open(t, t.TempDir(), map[string]string{recordKey("x"): content})
 		if _, err := c.Lookup(t.Context(), "x"); !errors.Is(err, kind) {
 			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}
+
+func TestADamagedRecordIsReadRightOrRefused(t *testing.T) {
+	ctx, store := t.Context(), logstore.New("mem://warehouse", &logstore.Memory{}, nil)
+	c, view := New(store), Entry{Kind: View, Name: "v", Query: "FROM t WHERE n > 10"}
+	if err := c.Put(ctx, view, false); err != nil {
+		t.Fatal(err)
+	}
+	whole, err := store.Read(ctx, recordKey("v"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range whole {
+		changed := slices.Clone(whole)
+		changed[i] ^= 1
+		for _, data := range [][]byte{changed, whole[:i]} {
+			if err := store.Put(ctx, recordKey("v"), data); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := c.Lookup(ctx, "v"); got != view && !errors.Is(err, errs.ErrCorrupt) {
+				t.Errorf("%s: got %+v, %v", data, got, err)
+			}
 		}
 	}
 }

@@ -204,10 +204,14 @@ func storageType(t arrow.DataType) arrow.DataType {
 	return t
 }
 
-// withType undoes storageType. The caller releases the result.
+// withType describes the same buffers anew, at every level, as a type of the
+// same layout. The caller releases the result.
 func withType(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
-	children := slices.Clone(data.Children())
-	if nested, ok := t.(arrow.NestedType); ok {
+	children, layout := slices.Clone(data.Children()), t
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		layout = extension.StorageType()
+	}
+	if nested, ok := layout.(arrow.NestedType); ok {
 		for i, f := range nested.Fields() {
 			children[i] = withType(children[i], f.Type)
 			defer children[i].Release()

@@ -103,14 +103,27 @@ func (f *feed) exportable(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
 		}
 	}
 	if !slices.ContainsFunc(batch.Columns(), func(a arrow.Array) bool { return hasNestedOffset(a.Data(), false) }) {
-		batch.Retain()
-		return batch, nil
+		return unshared(batch), nil
 	}
 	rows := make([]int32, batch.NumRows())
 	for i := range rows {
 		rows[i] = int32(i)
 	}
 	return columnar.TakeBatch(memory.DefaultAllocator, batch, rows), nil
+}
+
+// unshared returns a batch that shares only its buffers with the given one.
+// Exporting, which DuckDB's threads do, writes the null counts of the arrays,
+// and their scan may still be using them.
+func unshared(batch arrow.RecordBatch) arrow.RecordBatch {
+	columns := make([]arrow.Array, batch.NumCols())
+	for i, column := range batch.Columns() {
+		data := withType(column.Data(), column.DataType())
+		columns[i] = array.MakeFromData(data)
+		data.Release()
+		defer columns[i].Release()
+	}
+	return array.NewRecordBatch(batch.Schema(), columns, batch.NumRows())
 }
 
 // sameLayout compares types, but not the names or nullability of their parts.

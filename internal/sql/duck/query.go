@@ -206,7 +206,7 @@ func (r *run) stream(result *duckdb.Result, yield func(arrow.RecordBatch, error)
 		}
 		batch, err := importChunk(options, chunk, schema)
 		if duckdb.DestroyDataChunk(&chunk); err != nil {
-			return err
+			return r.failure(err.Error())
 		}
 		more := yield(batch, nil)
 		if batch.Release(); !more {

@@ -40,14 +40,18 @@ func ParseDefinition(text string) (*Definition, error) {
 		FormatVersion int `json:"formatVersion"`
 	}
 	if json.Unmarshal([]byte(text), &head) == nil && head.FormatVersion > definitionFormat {
-		return nil, errs.WithHint(errs.New(errs.ErrUnsupported, "the view's definition is in format %d, and this deltactl knows up to %d",
-			head.FormatVersion, definitionFormat), "refresh it with a newer deltactl")
+		return nil, errLaterFormat("definition", head.FormatVersion, definitionFormat)
 	}
 	d := &Definition{}
 	if err := json.Unmarshal([]byte(text), d); err != nil || d.FormatVersion < 1 || d.Query == "" {
 		return nil, errs.WithHint(errs.New(errs.ErrCorrupt, "the view's definition is damaged"), recreateHint)
 	}
 	return d, nil
+}
+
+func errLaterFormat(what string, found, known int) error {
+	return errs.WithHint(errs.New(errs.ErrUnsupported, "the view's %s is in format %d, and this deltactl knows up to %d", what, found, known),
+		"refresh it with a newer deltactl")
 }
 
 const recreateHint = "drop the view and create it again, which starts from the source's present rows"

@@ -11,3 +11,9 @@ func SetBatching(t testing.TB, rows, small int64, prompt int, files int64) {
 	t.Cleanup(func() { batches = before })
 	batches = batching{rows, small, prompt, files}
 }
+
+// SaveInLaterFormat makes views mark their state as a later release would.
+func SaveInLaterFormat() (restore func()) {
+	savedFormat++
+	return func() { savedFormat-- }
+}

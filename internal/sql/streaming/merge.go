@@ -21,6 +21,18 @@ type carrier struct {
 	as     actions.DataType
 }
 
+// newCarrier prefers the nearest Delta type, since text loses a variant's type
+// and the seconds of a zone's offset. Text is for what that type cannot hold.
+func newCarrier(native string, kind duck.Column) carrier {
+	switch {
+	case native == "HUGEINT":
+		return carrier{native, actions.Decimal{Precision: columnar.MaxPrecision}}
+	case !kind.Exact && (strings.Contains(native, "HUGEINT") || strings.Contains(native, "_NS")):
+		return carrier{native, actions.String}
+	}
+	return carrier{native, kind.Type}
+}
+
 func (c carrier) out(value syntax.Tokens) syntax.Tokens { return duck.Cast(value, c.as) }
 
 func (c carrier) back(value syntax.Tokens) syntax.Tokens {
@@ -45,13 +57,7 @@ func newGroups(ctx context.Context, db *duck.DB, a *aggregation, columns []duck.
 	var out, back []syntax.Tokens
 	stored := &actions.StructType{}
 	for i, kind := range kinds {
-		c := carrier{natives[i], kind.Type}
-		if c.native == "HUGEINT" {
-			c.as = actions.Decimal{Precision: columnar.MaxPrecision}
-		} else if !kind.Exact {
-			c.as = actions.String
-		}
-		name := columnName(i)
+		c, name := newCarrier(natives[i], kind), columnName(i)
 		carriers, out, back = append(carriers, c), append(out, c.out(name)), append(back, syntax.Compose("? AS ?", c.back(name), name))
 		stored.Fields = append(stored.Fields, actions.Field{Name: name[0].Value(), Type: c.as, Nullable: true})
 		g.layout += fmt.Sprintf("%s of %s as %s\n", a.columns[i].merge, a.columns[i].partial, c.native)

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/journal"
 	"github.com/deltactl/deltactl/logstore"
 )
 
@@ -21,12 +22,10 @@ import (
 // a group that fails HAVING, an open window. So the state of its groups is
 // saved, as an Arrow IPC stream, before the commit that names it. The file is
 // only a cache: without it the view is computed again from its source.
-const (
-	// savedDir is where no engine's vacuum or log clean-up looks.
-	savedDir    = "_delta_log/.deltactl/view/"
-	savedFormat = 1
-	savedHeader = "deltactl"
-)
+const savedHeader = "deltactl"
+
+// savedFormat is the version of such a file. Only a test changes it.
+var savedFormat = 1
 
 // A savedName names a file of state.
 type savedName struct {
@@ -36,7 +35,7 @@ type savedName struct {
 }
 
 func (n savedName) key() string {
-	return fmt.Sprintf("%s%d-%016x.arrows", savedDir, n.generation, n.checksum)
+	return fmt.Sprintf("%s%d-%016x.arrows", journal.ViewDir, n.generation, n.checksum)
 }
 
 func checksumOf(data []byte) int64 {
@@ -95,7 +94,12 @@ func (g *groups) load(ctx context.Context, store *logstore.Store, name savedName
 	defer reader.Release()
 	var header savedFields
 	text, _ := reader.Schema().Metadata().GetValue(savedHeader)
-	if json.Unmarshal([]byte(text), &header) != nil || header.FormatVersion != savedFormat || header.Layout != g.layout {
+	err = json.Unmarshal([]byte(text), &header)
+	if header.FormatVersion > savedFormat {
+		// Computing the view again would undo that release's work.
+		return w, errLaterFormat("saved state", header.FormatVersion, savedFormat)
+	}
+	if err != nil || header.FormatVersion != savedFormat || header.Layout != g.layout {
 		return w, errs.New(errUnusable, "was made for other types, or by another release")
 	}
 	for reader.Next() {
@@ -111,25 +115,13 @@ func (g *groups) load(ctx context.Context, store *logstore.Store, name savedName
 // sweep deletes the files that no later commit can name: all up to a committed
 // one's generation, but for that one.
 func sweep(ctx context.Context, store *logstore.Store, kept savedName) error {
-	return deleteSaved(ctx, store, func(key string) bool {
-		var generation int64
-		_, err := fmt.Sscanf(path.Base(key), "%d-", &generation)
-		return err == nil && generation <= kept.generation && key != kept.key()
-	})
-}
-
-// DeleteState deletes what a dropped view kept beside its log.
-func DeleteState(ctx context.Context, store *logstore.Store) error {
-	return deleteSaved(ctx, store, func(string) bool { return true })
-}
-
-func deleteSaved(ctx context.Context, store *logstore.Store, unused func(key string) bool) error {
 	var keys []string
-	for object, err := range store.List(ctx, &logstore.ListOptions{Prefix: savedDir}) {
+	for object, err := range store.List(ctx, &logstore.ListOptions{Prefix: journal.ViewDir}) {
 		if err != nil {
 			return err
 		}
-		if unused(object.Key) {
+		var generation int64
+		if _, err := fmt.Sscanf(path.Base(object.Key), "%d-", &generation); err == nil && generation <= kept.generation && object.Key != kept.key() {
 			keys = append(keys, object.Key)
 		}
 	}

@@ -2,6 +2,8 @@ package streaming
 
 import (
 	"errors"
+	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,9 +61,37 @@ func (s *Settings) set(name, value string) (err error) {
 		}
 		return nil
 	}
-	known, err := s.Stream.Set(name, value)
-	if !known {
-		return errs.WithHint(errs.New(errs.ErrInvalidArgument, "there is no setting %s", name), "the settings are %s", settingNames)
+	return setStream(&s.Stream, name, value)
+}
+
+// setStream gives one of a stream's options a value from text.
+func setStream(o *stream.Options, name, value string) (err error) {
+	truth := func() bool {
+		b, parseErr := strconv.ParseBool(strings.ToLower(value))
+		if parseErr != nil {
+			err = errs.New(errs.ErrInvalidArgument, "%s is 0 or 1, not %q", name, value)
+		}
+		return b
+	}
+	switch strings.ToLower(name) {
+	case "seek_to":
+		o.Seek, err = stream.ParseSeek(value, o.Location)
+	case "enable_backfill_from_historical_store":
+		o.NoBackfill = !truth()
+	case "force_backfill_in_order":
+		o.BackfillInOrder = truth()
+	case "recovery_policy":
+		o.Recovery, err = stream.ParseRecoveryPolicy(value)
+	case "replay_speed":
+		if o.ReplaySpeed, err = strconv.ParseFloat(value, 64); err != nil || o.ReplaySpeed < 0 || math.IsNaN(o.ReplaySpeed) || math.IsInf(o.ReplaySpeed, 0) {
+			err = errs.New(errs.ErrInvalidArgument, "%s is 0 or a positive number, not %q", name, value)
+		}
+	case "replay_time_column":
+		o.ReplayTimeColumn = value
+	case "event_time_column":
+		o.EventTimeColumn = value
+	default:
+		err = errs.WithHint(errs.New(errs.ErrInvalidArgument, "there is no setting %s", name), "the settings are %s", settingNames)
 	}
 	return err
 }

@@ -140,7 +140,7 @@ func (k *keeper) resume(ctx context.Context) error {
 		if now, err := k.latest(ctx); err == nil && now.Version() > view.Version() {
 			return k.resume(ctx)
 		}
-		k.Notef("The view's saved state %v, so the view is computed again from its source.", err)
+		k.Warnf("The view's saved state %v, so the view is computed again from its source.", err)
 		k.afresh = true
 		return nil
 	}

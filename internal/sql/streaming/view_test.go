@@ -64,6 +64,23 @@ func TestADefinitionOfALaterFormatIsRefused(t *testing.T) {
 	}
 }
 
+func TestASavedStateOfALaterFormatIsRefusedAndKept(t *testing.T) {
+	dir := t.TempDir()
+	w := inFolder(t, dir)
+	restore := streaming.SaveInLaterFormat()
+	_, err := w.try(t.Context(), "CREATE TABLE t AS SELECT 1 AS n; CREATE MATERIALIZED VIEW v AS SELECT sum(n) AS total FROM t")
+	if restore(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := w.try(t.Context(), "INSERT INTO t SELECT 2; REFRESH MATERIALIZED VIEW v"); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
+	if saved := glob(t, dir, "v", "_delta_log", ".deltactl", "view", "1-*"); len(saved) != 1 {
+		t.Errorf("the saved files are %q", saved)
+	}
+	w.want("FROM v", "1")
+}
+
 func TestAViewThatLosesItsStateIsComputedAgain(t *testing.T) {
 	dir := t.TempDir()
 	w := inFolder(t, dir)
@@ -103,6 +120,10 @@ func TestAViewIsRefreshedOnlyInItsTimeZone(t *testing.T) {
 	if _, err := elsewhere.try(t.Context(), "REFRESH MATERIALIZED VIEW v"); errs.Hint(err) != "refresh it with --timezone UTC" {
 		t.Errorf("got %v", err)
 	}
+	local := open(t, w.store, sql.Options{Location: time.Local})
+	if _, err := local.try(t.Context(), "CREATE MATERIALIZED VIEW here AS FROM t"); !errors.Is(err, errs.ErrInvalidArgument) {
+		t.Errorf("in the zone Local, which is another on each machine, got %v", err)
+	}
 }
 
 func TestTwoRefreshesAtOnceCountEachRowOnce(t *testing.T) {
@@ -137,4 +158,17 @@ func TestTwoRefreshesAtOnceCountEachRowOnce(t *testing.T) {
 		}
 	}
 	w.want("FROM copies", "1 2 3 4 5 6")
+}
+
+// The text of a tuple drops the seconds of an old offset, and a variant's type.
+func TestATupleInAGroupsStateKeepsItsValues(t *testing.T) {
+	zone, err := time.LoadLocation("America/Sao_Paulo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := open(t, inMemory(t).store, sql.Options{Location: zone})
+	w.want(`CREATE TABLE t (ts TIMESTAMP, v VARIANT, n INT);
+		INSERT INTO t VALUES ('1900-01-01 00:00:00Z', 1, 1), ('1900-01-01 00:00:00Z', '1', 2);
+		CREATE MATERIALIZED VIEW m AS SELECT count(DISTINCT (ts, 1)) a, count(DISTINCT (v, 1)) b, count(DISTINCT (md5_number(n::STRING), 1)) c FROM t;
+		INSERT INTO t FROM t; REFRESH MATERIALIZED VIEW m; FROM m`, "1,2,2")
 }

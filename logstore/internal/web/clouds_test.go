@@ -114,7 +114,7 @@ func TestReadAtFillsTheBufferFromATrickle(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		}).Open(t)
-		file, err := s.OpenFile(t.Context(), "file", int64(len(content)))
+		file, err := s.OpenFile(t.Context(), "file", &logstore.FileOptions{Size: int64(len(content))})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -81,12 +81,12 @@ func SetRange(header http.Header, off, n int64) {
 }
 
 // NoBytes is the body of a range that lies past the end of an object.
-func NoBytes() logstore.Body { return logstore.Body{ReadCloser: http.NoBody} }
+func NoBytes() logstore.Body { return logstore.Body{ReadCloser: http.NoBody, LengthKnown: true} }
 
 // RangeBody returns the content of a successful reply to SetRange, from off.
 // It copes with a server that ignores the range and sends everything.
 func RangeBody(resp *http.Response, off int64, etag string) (logstore.Body, error) {
-	body := logstore.Body{ReadCloser: resp.Body, Length: resp.ContentLength, ETag: etag}
+	body := logstore.Body{ReadCloser: resp.Body, Length: max(resp.ContentLength, 0), LengthKnown: resp.ContentLength >= 0, ETag: etag}
 	var err error
 	if resp.StatusCode == http.StatusPartialContent {
 		if got := resp.Header.Get("Content-Range"); !strings.HasPrefix(got, "bytes "+strconv.FormatInt(off, 10)+"-") {
@@ -97,7 +97,7 @@ func RangeBody(resp *http.Response, off int64, etag string) (logstore.Body, erro
 		if skipped, err = io.CopyN(io.Discard, resp.Body, off); errors.Is(err, io.EOF) {
 			err = nil
 		}
-		body.Length = max(body.Length-skipped, -1)
+		body.Length = max(body.Length-skipped, 0)
 	}
 	if err != nil {
 		_ = resp.Body.Close()

@@ -1,4 +1,4 @@
-package pqread
+package pqmeta
 
 import (
 	"encoding/binary"
@@ -30,9 +30,9 @@ var (
 	errThriftMalformed = errors.New("it is malformed")
 )
 
-// thrift is a cursor over the compact protocol. It allocates nothing, so a
+// Thrift is a cursor over the compact protocol. It allocates nothing, so a
 // damaged length costs nothing. After an error every read yields zero.
-type thrift struct {
+type Thrift struct {
 	data []byte
 	err  error
 	// kind is the type of the value at the cursor, or 0 once that is consumed.
@@ -40,16 +40,20 @@ type thrift struct {
 	depth int
 }
 
-func newThrift(data []byte) thrift { return thrift{data: data, kind: thriftStruct} }
+// NewThrift returns a cursor on an encoded struct.
+func NewThrift(data []byte) Thrift { return Thrift{data: data, kind: thriftStruct} }
 
-func (t *thrift) fail(err error) {
+// Err returns the first error.
+func (t *Thrift) Err() error { return t.err }
+
+func (t *Thrift) fail(err error) {
 	if t.err == nil {
 		t.err = err
 	}
 	t.data, t.kind = nil, 0
 }
 
-func (t *thrift) take(n uint64) []byte {
+func (t *Thrift) take(n uint64) []byte {
 	if n > uint64(len(t.data)) {
 		t.fail(errThriftShort)
 		return nil
@@ -59,14 +63,14 @@ func (t *thrift) take(n uint64) []byte {
 	return b
 }
 
-func (t *thrift) octet() byte {
+func (t *Thrift) octet() byte {
 	if b := t.take(1); b != nil {
 		return b[0]
 	}
 	return 0
 }
 
-func (t *thrift) uvarint() uint64 {
+func (t *Thrift) uvarint() uint64 {
 	v, n := binary.Uvarint(t.data)
 	switch {
 	case n == 0:
@@ -82,7 +86,7 @@ func (t *thrift) uvarint() uint64 {
 func unzigzag(v uint64) int64 { return int64(v>>1) ^ -int64(v&1) }
 
 // consume claims the value at the cursor, whose type must be in a range.
-func (t *thrift) consume(lowest, highest byte) bool {
+func (t *Thrift) consume(lowest, highest byte) bool {
 	ok := t.kind >= lowest && t.kind <= highest
 	if !ok {
 		t.fail(errThriftMalformed)
@@ -91,7 +95,7 @@ func (t *thrift) consume(lowest, highest byte) bool {
 	return ok
 }
 
-func (t *thrift) int64() int64 {
+func (t *Thrift) int64() int64 {
 	if t.kind == thriftByte {
 		t.kind = 0
 		return int64(int8(t.octet()))
@@ -100,22 +104,32 @@ func (t *thrift) int64() int64 {
 	return unzigzag(t.uvarint())
 }
 
-func (t *thrift) int() int { return int(int32(t.int64())) }
+// Int reads an integer of up to 32 bits.
+func (t *Thrift) Int() int { return int(int32(t.int64())) }
 
-func (t *thrift) bool() bool {
+// Bool reads a field that is a boolean.
+func (t *Thrift) Bool() bool {
 	v := t.kind == thriftTrue
 	t.consume(thriftTrue, thriftFalse)
 	return v
 }
 
-func (t *thrift) bytes() []byte {
+// Bytes reads a string, without copying it.
+func (t *Thrift) Bytes() []byte {
 	t.consume(thriftBinary, thriftBinary)
 	return t.take(t.uvarint())
 }
 
-// fields yields the id of each field of a struct, and skips those that the
+// raw moves past a value and returns its encoding.
+func (t *Thrift) raw() []byte {
+	before := t.data
+	t.skip()
+	return before[:len(before)-len(t.data)]
+}
+
+// Fields yields the id of each field of a struct, and skips those that the
 // loop does not read.
-func (t *thrift) fields() iter.Seq[int] {
+func (t *Thrift) Fields() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		t.consume(thriftStruct, thriftStruct)
 		for id := 0; ; {
@@ -135,7 +149,7 @@ func (t *thrift) fields() iter.Seq[int] {
 }
 
 // elements yields the index of each element of a list.
-func (t *thrift) elements() iter.Seq[int] {
+func (t *Thrift) elements() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		t.consume(thriftList, thriftSet)
 		header := t.octet()
@@ -153,7 +167,7 @@ func (t *thrift) elements() iter.Seq[int] {
 }
 
 // element puts the cursor on a member of a collection, where a boolean takes a byte.
-func (t *thrift) element(kind byte) {
+func (t *Thrift) element(kind byte) {
 	if kind == 0 {
 		t.fail(errThriftMalformed)
 		return
@@ -161,7 +175,7 @@ func (t *thrift) element(kind byte) {
 	t.kind = max(kind, thriftByte)
 }
 
-func (t *thrift) skip() {
+func (t *Thrift) skip() {
 	if t.kind == 0 {
 		return
 	}
@@ -177,11 +191,11 @@ func (t *thrift) skip() {
 	case thriftUUID:
 		t.take(16)
 	case thriftBinary:
-		t.bytes()
+		t.Bytes()
 	case thriftList, thriftSet:
 		t.elements()(func(int) bool { return true })
 	case thriftStruct:
-		t.fields()(func(int) bool { return true })
+		t.Fields()(func(int) bool { return true })
 	case thriftMap:
 		if n := t.uvarint(); n > 0 {
 			for kinds := t.octet(); n > 0 && t.err == nil; n-- {

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/cobra"
+
+	"github.com/deltactl/deltactl/deltalog"
+	"github.com/deltactl/deltactl/internal/render"
+)
+
+// rowFlags are the flags with which read and changes choose their rows.
+type rowFlags struct {
+	cmd  *cobra.Command
+	opts deltalog.ScanOptions
+}
+
+func addRowFlags(cmd *cobra.Command) *rowFlags {
+	f := &rowFlags{cmd: cmd, opts: deltalog.ScanOptions{ReuseMemory: true}}
+	cmd.Flags().Var((*columnList)(&f.opts.Columns), "columns", "print only these columns, as `a,b`")
+	cmd.Flags().StringVar(&f.opts.Where, "where", "", "print only rows matching `PREDICATE`")
+	cmd.Flags().Int64Var(&f.opts.Limit, "limit", 0, "print at most `N` rows")
+	return f
+}
+
+// resolve checks the flags, and returns them as the options of a scan.
+func (f *rowFlags) resolve(a *app) (*deltalog.ScanOptions, error) {
+	if f.opts.Limit < 0 {
+		return nil, usagef("--limit must be 0 or more")
+	}
+	f.opts.Location = a.output.Location
+	return &f.opts, nil
+}
+
+// print writes the scan's rows. To a scan a limit of 0 is no limit, and here it is no rows.
+func (f *rowFlags) print(ctx context.Context, a *app, scan *deltalog.Scan) error {
+	batches := scan.Batches(ctx)
+	if f.opts.Limit == 0 && f.cmd.Flags().Changed("limit") {
+		batches = render.Slice[arrow.RecordBatch](nil)
+	}
+	return render.Rows(a.stdout, scan.Schema(), batches, a.output)
+}
+
+// columnList is a flag of column names, split at commas outside backticks.
+// It can be repeated.
+type columnList []string
+
+func (c *columnList) String() string { return strings.Join(*c, ",") }
+func (c *columnList) Type() string   { return "columns" }
+
+func (c *columnList) Set(text string) error {
+	quoted, start := false, 0
+	for i, r := range text + "," {
+		if r == '`' {
+			quoted = !quoted
+		}
+		if r != ',' || quoted {
+			continue
+		}
+		name := strings.TrimSpace(text[start:i])
+		if len(name) > 1 && name[0] == '`' && name[len(name)-1] == '`' {
+			name = strings.ReplaceAll(name[1:len(name)-1], "``", "`")
+		}
+		if name == "" {
+			return usagef("a column's name is missing")
+		}
+		*c, start = append(*c, name), i+1
+	}
+	if quoted {
+		return usagef("a backtick is not closed")
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package sql
+
+import (
+	"github.com/deltactl/deltactl/actions"
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/sql/duck"
+	"github.com/deltactl/deltactl/internal/sql/syntax"
+)
+
+// assign casts a value for storing in a column. It is DuckDB's cast, except
+// where that would round a fraction or drop a field.
+func assign(value syntax.Tokens, from actions.DataType, to actions.Field) (syntax.Tokens, error) {
+	if lost := lostField(from, to.Type); lost != "" {
+		return nil, errs.New(errs.ErrInvalidArgument, "column %s is %v, which has no field %s", to.Name, to.Type, lost)
+	}
+	value, _ = cutFractions(value, from, to.Type)
+	return duck.Cast(value, to.Type), nil
+}
+
+// cutFractions truncates, as Spark does, each fraction in a value that is to
+// become an integer. It reports whether there is any. No field may be lost.
+func cutFractions(value syntax.Tokens, from, to actions.DataType) (syntax.Tokens, bool) {
+	switch to := to.(type) {
+	case *actions.ArrayType:
+		if from, ok := from.(*actions.ArrayType); ok {
+			if element, cut := cutFractions(syntax.Compose("x"), from.Element, to.Element); cut {
+				return syntax.Compose("list_transform(?, lambda x: ?)", value, element), true
+			}
+		}
+	case *actions.MapType:
+		if from, ok := from.(*actions.MapType); ok {
+			if entries, cut := cutFractions(syntax.Compose("map_entries(?)", value), entriesOf(from), entriesOf(to)); cut {
+				return syntax.Compose("map_from_entries(?)", entries), true
+			}
+		}
+	case *actions.StructType:
+		if from, ok := from.(*actions.StructType); ok {
+			return cutFields(value, from, to)
+		}
+	default:
+		if _, decimal := from.(actions.Decimal); isInteger(to) && (decimal || from == actions.Float || from == actions.Double) {
+			return syntax.Compose("trunc(?)", value), true
+		}
+	}
+	return value, false
+}
+
+func entriesOf(m *actions.MapType) actions.DataType {
+	return &actions.ArrayType{Element: &actions.StructType{Fields: []actions.Field{{Name: "key", Type: m.Key}, {Name: "value", Type: m.Value}}}}
+}
+
+func cutFields(value syntax.Tokens, from, to *actions.StructType) (syntax.Tokens, bool) {
+	fields, anyCut := make([]syntax.Tokens, len(from.Fields)), false
+	for i, f := range from.Fields {
+		target := to.Fields[targetField(from, i, to)]
+		field, cut := cutFractions(syntax.Compose("struct_extract_at(x, ?)", syntax.Int(int64(i+1))), f.Type, target.Type)
+		fields[i], anyCut = syntax.Compose("? := ?", syntax.Ident(target.Name), field), anyCut || cut
+	}
+	if !anyCut {
+		return value, false
+	}
+	// The list of one gives the value a name, so that it is computed once.
+	return syntax.Compose("list_transform([?], lambda x: if(x IS NULL, NULL, struct_pack(?)))[1]", value, syntax.Join(fields, ",")), true
+}
+
+// targetField returns the position in to of the field that takes field i of from, or -1.
+func targetField(from *actions.StructType, i int, to *actions.StructType) int {
+	name := from.Fields[i].Name
+	k := to.Index(name)
+	if k < 0 && name == duck.UnnamedField(i) && i < len(to.Fields) {
+		return i
+	}
+	return k
+}
+
+// lostField names a field of a struct that a cast would silently drop, or is "".
+func lostField(from, to actions.DataType) string {
+	switch from := from.(type) {
+	case *actions.ArrayType:
+		if to, ok := to.(*actions.ArrayType); ok {
+			return lostField(from.Element, to.Element)
+		}
+	case *actions.MapType:
+		if to, ok := to.(*actions.MapType); ok {
+			return lostField(from.Key, to.Key) + lostField(from.Value, to.Value)
+		}
+	case *actions.StructType:
+		to, ok := to.(*actions.StructType)
+		for i := 0; ok && i < len(from.Fields); i++ {
+			f, k := from.Fields[i], targetField(from, i, to)
+			if k < 0 {
+				return f.Name
+			}
+			if lost := lostField(f.Type, to.Fields[k].Type); lost != "" {
+				return f.Name + "." + lost
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,138 @@
+package azurestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/walk"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+// mockStore returns az://lake on a server that does what Azurite cannot.
+func mockStore(t *testing.T, handle http.HandlerFunc) *logstore.Store {
+	var turn sync.Mutex
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		turn.Lock()
+		defer turn.Unlock()
+		handle(w, r)
+	}))
+	t.Cleanup(server.Close)
+	config := isolated(map[string]string{"AZURE_STORAGE_ENDPOINT": server.URL, "AZURE_SKIP_SIGNATURE": "true"})
+	s, err := logstore.Open(t.Context(), "az://lake", &logstore.Options{Config: config, RetryDelay: time.Millisecond})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// hierarchical lists keys in the given order, one to a page, and counts the pages.
+func hierarchical(t *testing.T, keys []string, pages *int) *logstore.Store {
+	return mockStore(t, func(w http.ResponseWriter, r *http.Request) {
+		*pages++
+		i, _ := strconv.Atoi(r.FormValue("marker"))
+		var blob, next string
+		if strings.HasPrefix(keys[i], r.FormValue("prefix")) {
+			blob = "<Blob><Name>" + keys[i] + "</Name><Properties><Last-Modified>Mon, 01 Jan 2024 00:00:00 GMT</Last-Modified>" +
+				"<Etag>1</Etag><Content-Length>0</Content-Length></Properties></Blob>"
+		}
+		if i+1 < len(keys) {
+			next = strconv.Itoa(i + 1)
+		}
+		_, _ = fmt.Fprintf(w, "<EnumerationResults><Blobs>%s</Blobs><NextMarker>%s</NextMarker></EnumerationResults>", blob, next)
+	})
+}
+
+func TestListingWithTheSlashFirstLosesNoKey(t *testing.T) {
+	keys := []string{"A", "_delta_log/0", "_delta_log/1", "_delta_log-old/0", "_delta_log.bak", "_delta_log0", "b/c/d", "b/c-d", "b-c", "c", "d"}
+	for _, bound := range append([]string{"_delta_log/", "b/"}, keys...) {
+		var got []string
+		pages := 0
+		for obj, err := range hierarchical(t, keys, &pages).List(t.Context(), &logstore.ListOptions{EndBefore: bound, Recursive: true}) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			got = append(got, obj.Key)
+		}
+		want := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key >= bound })
+		if !slices.Equal(got, want) || bound < "d" && pages == len(keys) {
+			t.Errorf("before %s: got %q in %d pages, want %q", bound, got, pages, want)
+		}
+	}
+
+	var got []string
+	pages := 0
+	err := walk.Table(t.Context(), hierarchical(t, keys, &pages), func(obj logstore.Object) { got = append(got, obj.Key) })
+	if want := slices.Delete(slices.Clone(keys), 1, 3); err != nil || !slices.Equal(got, want) || pages != len(keys) {
+		t.Errorf("a walk gave %q in %d pages (%v), want %q", got, pages, err, want)
+	}
+}
+
+// slowCopier leaves a copy pending for two looks, and meanwhile refuses another.
+type slowCopier struct {
+	status        string
+	starts, looks int
+	onStart       func()
+	onLook        func(w http.ResponseWriter) (answered bool)
+}
+
+func (c *slowCopier) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Ms-Copy-Id", "id")
+	switch {
+	case r.Method == http.MethodHead:
+		if c.looks++; c.onLook != nil && c.onLook(w) {
+			return
+		}
+		if c.looks > 2 && c.status == "pending" {
+			c.status = "success"
+		}
+		w.Header().Set("X-Ms-Copy-Status", c.status)
+	case r.FormValue("copyid") == "id":
+		c.status = "aborted"
+		w.WriteHeader(http.StatusNoContent)
+	case c.status == "pending" || r.Header.Get("X-Ms-Copy-Source") == "":
+		w.Header().Set("X-Ms-Error-Code", "PendingCopyOperation")
+		w.WriteHeader(http.StatusConflict)
+	default:
+		c.status, c.starts = "pending", c.starts+1
+		if c.onStart != nil && c.starts == 1 {
+			c.onStart()
+		}
+		w.Header().Set("X-Ms-Copy-Status", c.status)
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+func TestPendingCopySurvivesAFailedRequest(t *testing.T) {
+	lostReply, failedLook := &slowCopier{onStart: func() { panic(http.ErrAbortHandler) }}, &slowCopier{}
+	failedLook.onLook = func(w http.ResponseWriter) bool {
+		if failedLook.looks == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return failedLook.looks == 1
+	}
+	for name, server := range map[string]*slowCopier{"lost reply": lostReply, "failed look": failedLook} {
+		s := mockStore(t, server.ServeHTTP)
+		if err := s.Copy(t.Context(), "to", s, "from", nil); err != nil || server.status != "success" {
+			t.Errorf("%s: got %v, and the copy's status is %s", name, err, server.status)
+		}
+	}
+}
+
+func TestCancelledCopyIsAborted(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	server := &slowCopier{onLook: func(http.ResponseWriter) bool { cancel(); return false }}
+	s := mockStore(t, server.ServeHTTP)
+	if err := s.Copy(ctx, "to", s, "from", nil); !errors.Is(err, context.Canceled) || server.status != "aborted" {
+		t.Errorf("got %v, and the copy's status is %s", err, server.status)
+	}
+}

@@ -1,0 +1,25 @@
+package gcsstore_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/deltactl/deltactl/logstore"
+	_ "github.com/deltactl/deltactl/logstore/gcsstore"
+)
+
+// This store has credentials of its own. With nil options it would use the
+// application default ones.
+func Example() {
+	ctx := context.Background()
+	store, err := logstore.Open(ctx, "gs://lake/orders", &logstore.Options{
+		Config: map[string]string{"GOOGLE_APPLICATION_CREDENTIALS": "reader.json"},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = store.Close() }()
+	hint, err := store.Read(ctx, "_delta_log/_last_checkpoint")
+	fmt.Println(string(hint), err)
+}

@@ -1,0 +1,162 @@
+package s3store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/deltactl/deltactl/internal/errs"
+	"github.com/deltactl/deltactl/internal/testenv"
+	"github.com/deltactl/deltactl/logstore"
+)
+
+func refuse(w http.ResponseWriter, status int, code string) {
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintf(w, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n  \n<Error><Code>%s</Code></Error>", code)
+}
+
+func TestErrorInASuccessfulReplyIsTriedAgain(t *testing.T) {
+	server := testenv.S3(t)
+	server.Options.RetryDelay = time.Millisecond
+	var seen sync.Map
+	s := server.Through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		isRead := r.Method == http.MethodHead || r.Method == http.MethodGet && r.URL.RawQuery == ""
+		if _, again := seen.LoadOrStore(r.Method+r.URL.String(), true); again || isRead || strings.Contains(r.URL.Path, ".probe-") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		_, _ = io.Copy(io.Discard, r.Body)
+		refuse(w, http.StatusOK, "InternalError")
+	}).Open(t)
+	ctx, direct := t.Context(), server.Open(t)
+
+	t.Run("put", func(t *testing.T) {
+		check(t, s.Put(ctx, "put", []byte("data")))
+		wantContent(t, direct, "put", "data")
+	})
+	t.Run("commit", func(t *testing.T) {
+		check(t, s.PutIfAbsent(ctx, "absent", []byte("ours")))
+		wantContent(t, direct, "absent", "ours")
+	})
+	t.Run("parts", func(t *testing.T) {
+		w, err := s.NewWriter(ctx, "big")
+		check(t, err)
+		_, err = w.Write(make([]byte, 9<<20))
+		check(t, errors.Join(err, w.Close()))
+		if obj, err := direct.Stat(ctx, "big"); obj.Size != 9<<20 {
+			t.Errorf("stored %d bytes (%v)", obj.Size, err)
+		}
+	})
+	t.Run("list and delete", func(t *testing.T) {
+		check(t, direct.Put(ctx, "old/file", nil))
+		_, err := s.Delete(ctx, []string{"old/file"})
+		check(t, err)
+		if keys := keysOf(t, s, &logstore.ListOptions{Prefix: "old/"}); len(keys) > 0 {
+			t.Errorf("%q is left", keys)
+		}
+	})
+}
+
+func TestReplyThatEndsInItsPaddingIsTriedAgain(t *testing.T) {
+	replies := []string{"  \n", "<DeleteResult/>"}
+	s := mockStore(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, replies[0])
+		replies = replies[1:]
+	})
+	if deleted, err := s.Delete(t.Context(), []string{"a", "b"}); err != nil || len(deleted) != 2 || len(replies) > 0 {
+		t.Errorf("got %q, %v", deleted, err)
+	}
+}
+
+func TestReplyThatIsNotXMLPointsAtTheEndpoint(t *testing.T) {
+	requests := 0
+	s := mockStore(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+		requests++
+		_, _ = io.WriteString(w, `{"status":"ok"}`)
+	})
+	if _, err := s.Delete(t.Context(), []string{"a", "b"}); requests != 1 || !strings.Contains(errs.Hint(err), "AWS_ENDPOINT_URL") {
+		t.Errorf("got %v after %d requests", err, requests)
+	}
+}
+
+func TestFailedDeleteOfAnUnknownKeyVouchesForNone(t *testing.T) {
+	s := mockStore(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<DeleteResult><Error><Code>InternalError</Code></Error></DeleteResult>")
+	})
+	if deleted, err := s.Delete(t.Context(), []string{"a", "b"}); err == nil || len(deleted) > 0 {
+		t.Errorf("got %q, %v", deleted, err)
+	}
+}
+
+func TestRefusalsAreReadByTheirCode(t *testing.T) {
+	for _, test := range []struct {
+		status   int
+		code     string
+		requests int
+		hint     string
+	}{
+		{400, "ThrottlingException", 12, ""},
+		{400, "KMS.ThrottlingException", 12, ""},
+		{400, "RequestTimeout", 6, ""},
+		{400, "ExpiredToken", 1, "credentials"},
+		{403, "RequestTimeTooSkewed", 1, "clock"},
+		{403, "InvalidObjectState", 1, "restore"},
+	} {
+		requests := 0
+		s := mockStore(t, nil, func(w http.ResponseWriter, _ *http.Request) {
+			requests++
+			refuse(w, test.status, test.code)
+		})
+		_, err := s.Read(t.Context(), "key")
+		if requests != test.requests || !strings.Contains(fmt.Sprint(err), test.code) || !strings.Contains(errs.Hint(err), test.hint) {
+			t.Errorf("%s: got %v with the hint %q, after %d requests", test.code, err, errs.Hint(err), requests)
+		}
+	}
+}
+
+// The server's clock may be ahead of ours.
+func TestCredentialsThatExpireEarlyAreRenewed(t *testing.T) {
+	for _, protocol := range []string{protocolConditional, protocolDynamoDB} {
+		dir := t.TempDir()
+		issue := func(id string) {
+			key := fmt.Appendf(nil, `{"Version": 1, "AccessKeyId": %q, "SecretAccessKey": "s", "Expiration": "2200-01-01T00:00:00Z"}`, id)
+			if err := os.WriteFile(dir+"/key", key, 0o600); err != nil {
+				t.Error(err)
+			}
+		}
+		issue("old")
+		check(t, os.WriteFile(dir+"/config", []byte("[default]\ncredential_process = cat "+dir+"/key\n"), 0o600))
+		settings := map[string]string{"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": "", "AWS_CONFIG_FILE": dir + "/config", "DELTACTL_S3_COMMIT": protocol}
+		s := mockStore(t, settings, func(w http.ResponseWriter, r *http.Request) {
+			expired, toDynamoDB := strings.Contains(r.Header.Get("Authorization"), "=old/"), r.Header.Get("X-Amz-Target") != ""
+			issue("new")
+			switch {
+			case expired && toDynamoDB:
+				http.Error(w, `{"__type": "ExpiredTokenException"}`, http.StatusBadRequest)
+			case expired:
+				refuse(w, http.StatusBadRequest, "ExpiredToken")
+			case toDynamoDB:
+				_, _ = io.WriteString(w, "{}")
+			default:
+				_, _ = io.WriteString(w, "<ListBucketResult/>")
+			}
+		})
+		for _, err := range s.List(t.Context(), &logstore.ListOptions{Prefix: logFolder}) {
+			t.Errorf("%s: %v", protocol, err)
+		}
+	}
+}
+
+func TestDirectoryBucketsAreRefused(t *testing.T) {
+	for _, bucket := range []string{"lake--usw2-az1--x-s3", "point--usw2-az1--xa-s3"} {
+		if _, err := logstore.Open(t.Context(), "s3://"+bucket, nil); !errors.Is(err, errs.ErrUnsupported) {
+			t.Errorf("%s: got %v", bucket, err)
+		}
+	}
+}
