@@ -10,12 +10,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
+
+	"github.com/deltactl/deltactl/internal/testenv"
 )
 
 // everyCommand runs in order on a damageSample at {t}/a.
@@ -33,36 +33,19 @@ func runOnDamage(root *table, command string) (code int, fault string) {
 	var stderr bytes.Buffer
 	cmd := root.command(strings.Fields(command)...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(`{"id":99}`), &stderr
+	peak := testenv.Measure(root.t, cmd)
 	orFatal(root.t, cmd.Start())
-	hung := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
+	hung := time.AfterFunc(2*time.Minute, func() { _ = cmd.Cancel() })
 	defer hung.Stop()
 	_ = cmd.Wait()
-	peak := peakBytes(cmd.ProcessState.SysUsage().(*syscall.Rusage))
 	code, said := cmd.ProcessState.ExitCode(), stderr.String()
 	switch {
 	case !slices.Contains([]int{0, 4, 5, 6}, code), code != 0 && !strings.Contains(said, "deltactl: "), strings.Contains(said, "runtime error"):
 		return code, fmt.Sprintf("%s exited %d: %.600s", command, code, said)
-	case peak > max(maxDamageAllocation, 2*ownPeak(root.t)):
-		return code, fmt.Sprintf("%s took %d MiB", command, peak>>20)
+	case peak() > maxDamageAllocation:
+		return code, fmt.Sprintf("%s took %d MiB", command, peak()>>20)
 	}
 	return code, ""
-}
-
-// ownPeak matters because Linux starts a child's peak at its parent's.
-func ownPeak(t testing.TB) int64 {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		t.Fatal(err)
-	}
-	return peakBytes(&usage)
-}
-
-func peakBytes(usage *syscall.Rusage) int64 {
-	peak := int64(usage.Maxrss) //nolint:unconvert // 32 bits on some systems
-	if runtime.GOOS != "darwin" {
-		peak <<= 10
-	}
-	return peak
 }
 
 func TestEveryCommandSurvivesDamage(t *testing.T) {

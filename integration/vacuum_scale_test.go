@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -64,14 +63,14 @@ func (tb *table) fillWithFiles(n int) (removed int64) {
 // measure runs a command, and returns its output and its peak memory in bytes.
 func (tb *table) measure(args ...string) (testenv.Row, int64) {
 	tb.t.Helper()
-	cmd, started := tb.command(append(args, "-o", "json")...), time.Now()
+	cmd := tb.command(append(args, "-o", "json")...)
+	peak, started := testenv.Measure(tb.t, cmd), time.Now()
 	out, err := cmd.Output()
 	if err != nil {
 		tb.t.Fatalf("%v: %v", args, err)
 	}
-	peak := peakBytes(cmd.ProcessState.SysUsage().(*syscall.Rusage))
-	tb.t.Logf("%v: %v, %v of CPU, %d MB", args, time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), peak/1e6)
-	return jsonRows(tb.t, string(out))[0], peak
+	tb.t.Logf("%v: %v, %v of CPU, %d MB", args, time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), peak()/1e6)
+	return jsonRows(tb.t, string(out))[0], peak()
 }
 
 func TestVacuumOfManyFilesDeletesTheRemovedOnes(t *testing.T) {
@@ -80,7 +79,7 @@ func TestVacuumOfManyFilesDeletesTheRemovedOnes(t *testing.T) {
 	tb.run("checkpoint", "{t}") // without one, memory follows the size of the log
 	result, peak := tb.measure("vacuum", "{t}", "--retain", "0s", "--force", "--yes")
 	left := len(tb.keys("part-"))
-	if integer(t, result["deletedFiles"]) != removed || left != *vacuumFiles+1-int(removed) || peak > max(500e6, ownPeak(t)) {
+	if integer(t, result["deletedFiles"]) != removed || left != *vacuumFiles+1-int(removed) || peak > 500e6 {
 		t.Errorf("got %v, want %d deleted; %d are left; the peak was %d bytes", result, removed, left, peak)
 	}
 }
